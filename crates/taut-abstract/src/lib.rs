@@ -1,0 +1,1 @@
+//! Reduction of a network by abstraction, and its refinement.

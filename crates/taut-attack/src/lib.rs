@@ -1,0 +1,1 @@
+//! Counterexample search for neural networks.

@@ -1,0 +1,1 @@
+//! Sound interval and symbolic bounds on neural networks.

@@ -1,0 +1,271 @@
+//! Networks as directed acyclic graphs over flat vectors.
+
+use std::sync::Arc;
+
+use crate::{Interval, Matrix};
+
+/// The float type in which a model runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// `float32`.
+    Single,
+    /// `float64`.
+    Double,
+}
+
+impl Precision {
+    /// The number of this type nearest to `value`.
+    pub fn round(self, value: f64) -> f64 {
+        match self {
+            Self::Single => f64::from(value as f32),
+            Self::Double => value,
+        }
+    }
+
+    /// The numbers of this type just below and above `value`, which is one itself.
+    pub fn neighbours(self, value: f64) -> Interval {
+        match self {
+            Self::Single => {
+                let value = value as f32;
+                Interval::new(value.next_down().into(), value.next_up().into())
+            }
+            Self::Double => Interval::point(value).widened(),
+        }
+    }
+}
+
+/// A node of a [`Graph`]. Nodes are numbered in an order in which they can be computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(usize);
+
+impl NodeId {
+    /// The node's position, for tables with an entry per node.
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
+
+/// What one element `h` of an activation node may be, given its argument `z`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Activation {
+    /// `h = z` for `z >= 0`, and `slope * z` below. Any finite slope is allowed.
+    Relu {
+        /// Zero for a plain ReLU.
+        slope: f64,
+    },
+    /// Any `h` with `-z <= h <= z`. Only abstractions use it: the interval affine operator, a free
+    /// choice between two affine forms, is their mean plus the spread of half their difference.
+    Spread,
+}
+
+impl Activation {
+    /// The plain ReLU.
+    pub const RELU: Self = Self::Relu { slope: 0.0 };
+
+    /// The value at `z`; the middle one where there is a choice.
+    #[inline(always)]
+    pub fn apply(self, z: f64) -> f64 {
+        self.derivative(z) * z
+    }
+
+    /// The slope of [`Activation::apply`] at `z`.
+    #[inline(always)]
+    pub fn derivative(self, z: f64) -> f64 {
+        match self {
+            Self::Relu { .. } if z > 0.0 => 1.0,
+            Self::Relu { slope } => slope,
+            Self::Spread => 0.0,
+        }
+    }
+}
+
+/// `matrix * v + bias`, where `v` is the values of `sources` laid end to end.
+///
+/// Additions, scalings and every rearrangement of a tensor are sparse cases of this. In a float
+/// run each element is one rounded sum, so a reader keeps a model's operators as separate nodes.
+#[derive(Clone, Debug)]
+pub struct Affine {
+    /// The nodes read. With none, the node is the constant `bias`.
+    pub sources: Vec<NodeId>,
+    /// A row per element, and a column per element of the sources.
+    pub matrix: Arc<Matrix>,
+    /// An entry per element.
+    pub bias: Vec<f64>,
+    /// An interval bias: each element may freely differ by up to this much. Zero in a model.
+    pub radius: Vec<f64>,
+}
+
+/// How a node computes its values. All constants are finite.
+#[derive(Clone, Debug)]
+pub enum Op {
+    /// The network's flattened input.
+    Input,
+    /// An affine map.
+    Affine(Affine),
+    /// Division of each element by a constant, which no float factor can replace exactly.
+    Divide {
+        /// The dividends.
+        source: NodeId,
+        /// An entry per element, none of them zero.
+        divisors: Vec<f64>,
+    },
+    /// A non-linear function of each element.
+    Activation {
+        /// The arguments.
+        source: NodeId,
+        /// An entry per element.
+        kinds: Vec<Activation>,
+    },
+}
+
+impl Op {
+    /// The nodes that this one reads.
+    pub fn sources(&self) -> &[NodeId] {
+        match self {
+            Self::Input => &[],
+            Self::Affine(affine) => &affine.sources,
+            Self::Divide { source, .. } | Self::Activation { source, .. } => {
+                std::slice::from_ref(source)
+            }
+        }
+    }
+}
+
+/// A network with one flat input and one flat output.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    ops: Vec<Op>,
+    inputs: usize,
+    output: NodeId,
+    precision: Precision,
+}
+
+impl Graph {
+    /// The node that holds the input.
+    pub const INPUT: NodeId = NodeId(0);
+
+    /// The identity on `inputs` numbers.
+    pub fn new(inputs: usize, precision: Precision) -> Self {
+        Self { ops: vec![Op::Input], inputs, output: Self::INPUT, precision }
+    }
+
+    /// Appends a node and makes it the output.
+    ///
+    /// # Panics
+    /// If `op` is [`Op::Input`] or its sizes do not fit its sources.
+    pub fn push(&mut self, op: Op) -> NodeId {
+        let read: usize = op.sources().iter().map(|&node| self.size(node)).sum();
+        let fits = match &op {
+            Op::Input => false,
+            Op::Affine(Affine { matrix, bias, radius, .. }) => {
+                matrix.columns() == read && [bias.len(), radius.len()] == [matrix.rows(); 2]
+            }
+            Op::Divide { divisors, .. } => divisors.len() == read,
+            Op::Activation { kinds, .. } => kinds.len() == read,
+        };
+        assert!(fits, "node {} does not fit its sources", self.ops.len());
+        self.output = NodeId(self.ops.len());
+        self.ops.push(op);
+        self.output
+    }
+
+    /// Appends an [`Affine`] node without an interval bias.
+    pub fn push_affine(&mut self, sources: &[NodeId], matrix: Matrix, bias: Vec<f64>) -> NodeId {
+        self.push(Op::Affine(Affine {
+            sources: sources.to_vec(),
+            matrix: Arc::new(matrix),
+            radius: vec![0.0; bias.len()],
+            bias,
+        }))
+    }
+
+    /// Appends the same activation for every element of `source`.
+    pub fn push_activation(&mut self, source: NodeId, kind: Activation) -> NodeId {
+        let kinds = vec![kind; self.size(source)];
+        self.push(Op::Activation { source, kinds })
+    }
+
+    /// Makes `node` the output.
+    pub fn set_output(&mut self, node: NodeId) {
+        self.output = node;
+    }
+
+    /// The node that holds the output.
+    pub fn output(&self) -> NodeId {
+        self.output
+    }
+
+    /// The number of inputs.
+    pub fn inputs(&self) -> usize {
+        self.inputs
+    }
+
+    /// The number of outputs.
+    pub fn outputs(&self) -> usize {
+        self.size(self.output)
+    }
+
+    /// The float type in which the model runs.
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    /// All nodes, each after its sources.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Op)> + ExactSizeIterator {
+        (self.ops.iter().enumerate()).map(|(index, op)| (NodeId(index), op))
+    }
+
+    /// The number of elements of `node`.
+    pub fn size(&self, node: NodeId) -> usize {
+        match &self.ops[node.0] {
+            Op::Input => self.inputs,
+            Op::Affine(affine) => affine.bias.len(),
+            Op::Divide { divisors, .. } => divisors.len(),
+            Op::Activation { kinds, .. } => kinds.len(),
+        }
+    }
+
+    /// The number of non-linear neurons.
+    pub fn neurons(&self) -> usize {
+        let kinds = self.ops.iter().flat_map(|op| match op {
+            Op::Activation { kinds, .. } => &kinds[..],
+            _ => &[],
+        });
+        kinds.filter(|kind| **kind != Activation::Spread).count()
+    }
+
+    /// The output for `input`, computed in `f64` whatever the model's type.
+    pub fn evaluate(&self, input: &[f64]) -> Vec<f64> {
+        self.evaluate_with(input, Precision::Double, |row, values| row.dot(values))
+    }
+
+    /// The output for `input`, with sums taken by `dot` and every node rounded to `precision`.
+    pub(crate) fn evaluate_with(
+        &self,
+        input: &[f64],
+        precision: Precision,
+        dot: impl Fn(crate::Row, &[f64]) -> f64,
+    ) -> Vec<f64> {
+        assert_eq!(input.len(), self.inputs, "the number of inputs");
+        let mut values: Vec<Vec<f64>> = Vec::with_capacity(self.ops.len());
+        for op in &self.ops {
+            let read: Vec<f64> =
+                (op.sources().iter()).flat_map(|source| &values[source.0]).copied().collect();
+            let mut result: Vec<f64> = match op {
+                Op::Input => input.to_vec(),
+                Op::Affine(Affine { matrix, bias, .. }) => (bias.iter().enumerate())
+                    .map(|(row, bias)| dot(matrix.row(row), &read) + bias)
+                    .collect(),
+                Op::Divide { divisors, .. } => {
+                    read.iter().zip(divisors).map(|(z, d)| z / d).collect()
+                }
+                Op::Activation { kinds, .. } => {
+                    (read.iter().zip(kinds)).map(|(z, kind)| kind.apply(*z)).collect()
+                }
+            };
+            result.iter_mut().for_each(|value| *value = precision.round(*value));
+            values.push(result);
+        }
+        values.swap_remove(self.output.0)
+    }
+}

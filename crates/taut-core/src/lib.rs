@@ -1,0 +1,26 @@
+//! The vocabulary that every part of taut shares: graphs, properties, queries and verdicts.
+//!
+//! This crate knows no file format and no solver.
+
+mod backend;
+mod case;
+mod deadline;
+mod graph;
+mod interval;
+pub mod kernel;
+mod matrix;
+mod number;
+mod property;
+mod region;
+mod replay;
+
+pub use backend::{Answer, Backend, Counts, KnownBounds, Query, Rigor, Search, Verdict};
+pub use case::{Case, CaseError, Cases, Conjunction};
+pub use deadline::Deadline;
+pub use graph::{Activation, Affine, Graph, NodeId, Op, Precision};
+pub use interval::Interval;
+pub use matrix::{Matrix, Row, SparseRows};
+pub use number::{Number, NumberError};
+pub use property::{Atom, Formula, Property, Variable};
+pub use region::{Limit, Region};
+pub use replay::{Replay, Witness, replay};

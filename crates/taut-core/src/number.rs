@@ -1,0 +1,266 @@
+//! The constants of a property, kept exactly and at the price of a float.
+
+use std::cmp::Ordering;
+use std::ops::{Add, Mul, Neg};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use num_bigint::BigInt;
+use num_rational::BigRational;
+use num_traits::{Pow, ToPrimitive};
+
+use crate::Interval;
+
+/// Decimal exponents beyond this are refused: floats end near 1e±308, and exact powers cost time.
+const EXPONENT_LIMIT: u32 = 2_000;
+
+/// An exact rational number beside its nearest `f64`.
+///
+/// Most constants are only ever compared or enclosed, so a decimal keeps its digits and becomes a
+/// big rational only on demand. Arithmetic can leave the range of `f64`; [`Number::nearest`] is
+/// then infinite.
+#[derive(Clone, Debug)]
+pub struct Number {
+    nearest: f64,
+    exact: Exact,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Exact {
+    /// Equal to the float.
+    Float,
+    /// `digits * 10^exponent`, with the sign of the float.
+    Decimal {
+        digits: u64,
+        exponent: i32,
+    },
+    Ratio(Arc<BigRational>),
+}
+
+/// Why a text is no [`Number`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NumberError {
+    /// The text is not a decimal numeral.
+    #[error("not a decimal number")]
+    Malformed,
+    /// The number is too large for a float, or has an absurd exponent or number of digits.
+    #[error("outside the range of 64-bit floats")]
+    OutOfRange,
+}
+
+impl Number {
+    /// The nearest float.
+    pub fn nearest(&self) -> f64 {
+        self.nearest
+    }
+
+    /// Floats on both sides of the number; a single point if it is a float.
+    pub fn enclosure(&self) -> Interval {
+        match self.exact {
+            Exact::Float => Interval::point(self.nearest),
+            _ => Interval::point(self.nearest).widened(),
+        }
+    }
+
+    /// Whether the number is exactly zero.
+    pub fn is_zero(&self) -> bool {
+        self.is_float(0.0)
+    }
+
+    /// The exact value.
+    pub fn rational(&self) -> BigRational {
+        match &self.exact {
+            Exact::Float => BigRational::from_float(self.nearest).expect("the float is finite"),
+            Exact::Decimal { digits, exponent } => {
+                scaled(BigInt::from(*digits), *exponent, self.nearest)
+            }
+            Exact::Ratio(ratio) => BigRational::clone(ratio),
+        }
+    }
+
+    /// `1 / self`, or `None` for zero.
+    pub fn reciprocal(&self) -> Option<Self> {
+        if self.is_float(1.0) || self.is_float(-1.0) {
+            return Some(self.clone());
+        }
+        (!self.is_zero()).then(|| self.rational().recip().into())
+    }
+
+    fn is_float(&self, value: f64) -> bool {
+        self.exact == Exact::Float && self.nearest == value
+    }
+}
+
+/// `digits * 10^exponent` with the sign of `sign`.
+fn scaled(digits: BigInt, exponent: i32, sign: f64) -> BigRational {
+    let magnitude = BigRational::from(digits) * BigRational::from(BigInt::from(10)).pow(exponent);
+    if sign.is_sign_negative() { -magnitude } else { magnitude }
+}
+
+/// Whether `digits * 10^exponent` is surely a float: its odd part is whole and fits 53 bits.
+fn is_dyadic(digits: u64, exponent: i32) -> bool {
+    let odd = digits >> digits.trailing_zeros().min(63);
+    let odd = 5u64.checked_pow(exponent.unsigned_abs()).and_then(|fives| match exponent {
+        0.. => odd.checked_mul(fives),
+        _ => odd.is_multiple_of(fives).then(|| odd / fives),
+    });
+    digits == 0 || odd.is_some_and(|odd| odd < 1 << f64::MANTISSA_DIGITS)
+}
+
+impl FromStr for Number {
+    type Err = NumberError;
+
+    /// Reads a decimal such as `3`, `-0.5` or `1.25E+6`.
+    fn from_str(text: &str) -> Result<Self, NumberError> {
+        let nearest: f64 = text.parse().map_err(|_| NumberError::Malformed)?;
+        let unsigned = text.trim_start_matches(['+', '-']);
+        let (mantissa, power) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let fraction = fraction.trim_end_matches('0');
+        let numerals = || whole.bytes().chain(fraction.bytes());
+        if !numerals().all(|byte| byte.is_ascii_digit()) {
+            return Err(NumberError::Malformed);
+        }
+        let exponent = (power.parse::<i32>().ok())
+            .and_then(|power| power.checked_sub(fraction.len().try_into().ok()?))
+            .filter(|exponent| exponent.unsigned_abs() <= EXPONENT_LIMIT && nearest.is_finite())
+            .ok_or(NumberError::OutOfRange)?;
+        let digits = numerals()
+            .try_fold(0u64, |sum, byte| sum.checked_mul(10)?.checked_add(u64::from(byte - b'0')));
+        let exact = match digits {
+            Some(digits) if is_dyadic(digits, exponent) => Exact::Float,
+            Some(digits) => Exact::Decimal { digits, exponent },
+            None => {
+                let digits = numerals().fold(BigInt::ZERO, |sum, byte| sum * 10 + (byte - b'0'));
+                Exact::Ratio(Arc::new(scaled(digits, exponent, nearest)))
+            }
+        };
+        Ok(Self { nearest, exact })
+    }
+}
+
+impl From<f64> for Number {
+    /// # Panics
+    /// If `value` is not finite.
+    fn from(value: f64) -> Self {
+        assert!(value.is_finite(), "a number is finite");
+        Self { nearest: value, exact: Exact::Float }
+    }
+}
+
+impl From<BigRational> for Number {
+    fn from(ratio: BigRational) -> Self {
+        let nearest = ratio.to_f64().expect("a ratio is never NaN");
+        let exact = match BigRational::from_float(nearest) {
+            Some(float) if float == ratio => Exact::Float,
+            _ => Exact::Ratio(Arc::new(ratio)),
+        };
+        Self { nearest, exact }
+    }
+}
+
+impl Neg for &Number {
+    type Output = Number;
+
+    fn neg(self) -> Number {
+        let exact = match &self.exact {
+            Exact::Ratio(ratio) => Exact::Ratio(Arc::new(-&**ratio)),
+            signed_by_the_float => signed_by_the_float.clone(),
+        };
+        Number { nearest: -self.nearest, exact }
+    }
+}
+
+impl Add for &Number {
+    type Output = Number;
+
+    fn add(self, other: Self) -> Number {
+        match (self, other) {
+            (zero, rest) | (rest, zero) if zero.is_zero() => rest.clone(),
+            _ => (self.rational() + other.rational()).into(),
+        }
+    }
+}
+
+impl Mul for &Number {
+    type Output = Number;
+
+    fn mul(self, other: Self) -> Number {
+        match (self, other) {
+            (zero, _) | (_, zero) if zero.is_zero() => zero.clone(),
+            (one, rest) | (rest, one) if one.is_float(1.0) => rest.clone(),
+            (minus, rest) | (rest, minus) if minus.is_float(-1.0) => -rest,
+            _ => (self.rational() * other.rational()).into(),
+        }
+    }
+}
+
+impl Ord for Number {
+    fn cmp(&self, other: &Self) -> Ordering {
+        // Rounding is monotone, so different floats already tell the order.
+        if self.nearest != other.nearest {
+            self.nearest.total_cmp(&other.nearest)
+        } else if self.exact == other.exact && (self.nearest != 0.0 || self.is_zero()) {
+            Ordering::Equal
+        } else {
+            self.rational().cmp(&other.rational())
+        }
+    }
+}
+
+impl PartialOrd for Number {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Number {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn number(text: &str) -> Number {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn floats_are_points_and_other_decimals_are_enclosed() {
+        for text in ["0", "-0.0", "0.5", "-2.5e-1", "1.5E+1", "3.", ".125", "1e22"] {
+            assert_eq!(number(text).enclosure().width(), 0.0, "{text}");
+        }
+        for text in ["0.1", "-1e-5", "1e23", "9007199254740993", "1e-400"] {
+            let (value, range) = (number(text), number(text).enclosure());
+            assert!(Number::from(range.lower) < value, "{text}");
+            assert!(value < Number::from(range.upper), "{text}");
+        }
+    }
+
+    #[test]
+    fn arithmetic_and_order_are_exact() {
+        assert_eq!(&number("0.1") + &number("0.2"), number("0.3"));
+        assert_eq!(&number("-0.1") * &number("30"), number("-3"));
+        assert_eq!(number("0.1").reciprocal(), Some(number("10")));
+        assert_eq!(number("0").reciprocal(), None);
+        assert!(number("0.1") < Number::from(0.1));
+        assert!(number("0.1") < number("0.10000000000000000000000001"));
+        assert!(number("-1e-400") < number("1e-400"));
+        assert_eq!(-&number("1e-400"), number("-1e-400"));
+    }
+
+    #[test]
+    fn only_finite_decimals_are_numbers() {
+        for text in ["", "inf", "NaN", "infinity", "1,5", "0x10", "--1", "1e"] {
+            assert_eq!(text.parse::<Number>(), Err(NumberError::Malformed), "{text}");
+        }
+        for text in ["1e309", "1e-99999", "1e99999999999"] {
+            assert_eq!(text.parse::<Number>(), Err(NumberError::OutOfRange), "{text}");
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The walk from a query to piecewise-linear constraints.

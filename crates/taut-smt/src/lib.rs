@@ -1,0 +1,1 @@
+//! The exact SMT backend of taut.

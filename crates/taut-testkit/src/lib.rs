@@ -1,0 +1,1 @@
+//! Seeded random queries and an exact oracle, for the tests of taut.

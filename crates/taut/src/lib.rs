@@ -1,0 +1,1 @@
+//! A fast, sound neural-network verifier.
