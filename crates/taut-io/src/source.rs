@@ -1,0 +1,57 @@
+//! The bytes of a file, mapped if possible and decompressed if need be.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use bytes::Bytes;
+use flate2::bufread::MultiGzDecoder;
+use memmap2::Mmap;
+
+use crate::{Error, ErrorKind};
+
+/// The most that is taken from a pipe or a gzip stream. No protobuf message is larger.
+const LIMIT_GIBIBYTES: u64 = 2;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// The contents of the file at `path`, decompressed if they start as gzip does.
+pub(crate) fn read(path: &Path) -> Result<Bytes, Error> {
+    let bytes = read_verbatim(path)?;
+    if !bytes.starts_with(&GZIP_MAGIC) {
+        return Ok(bytes);
+    }
+    drain(MultiGzDecoder::new(&bytes[..]), ErrorKind::Gzip).map_err(|kind| Error::new(path, kind))
+}
+
+/// The contents of the file at `path`, as stored.
+pub(crate) fn read_verbatim(path: &Path) -> Result<Bytes, Error> {
+    let contents = || {
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        if metadata.is_file() && metadata.len() > 0 {
+            Ok(Bytes::from_owner(map(&file)?))
+        } else {
+            drain(file, ErrorKind::Io)
+        }
+    };
+    contents().map_err(|kind: ErrorKind| Error::new(path, kind))
+}
+
+#[allow(unsafe_code)]
+fn map(file: &File) -> io::Result<Mmap> {
+    // SAFETY: the map is read-only and is dropped once the file is parsed. Like every user of a
+    // map, taut relies on nobody rewriting the file in that time.
+    unsafe { Mmap::map(file) }
+}
+
+/// All that `stream` yields, up to the limit.
+fn drain(stream: impl Read, failure: fn(io::Error) -> ErrorKind) -> Result<Bytes, ErrorKind> {
+    let mut contents = Vec::new();
+    let mut stream = stream.take((LIMIT_GIBIBYTES << 30) + 1);
+    stream.read_to_end(&mut contents).map_err(failure)?;
+    match stream.limit() {
+        0 => Err(ErrorKind::TooLarge { gibibytes: LIMIT_GIBIBYTES }),
+        _ => Ok(contents.into()),
+    }
+}
