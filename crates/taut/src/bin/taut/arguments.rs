@@ -1,0 +1,54 @@
+//! Options and value parsers that several commands share.
+
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+
+/// More threads than any machine has cores; a larger count is a slip.
+const MOST_THREADS: i64 = 4096;
+
+/// How the search is run, whatever the backend.
+#[derive(Args, Clone)]
+pub struct Strategy {
+    /// How the network is reduced before the backend sees it
+    #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
+    pub abstraction: Abstraction,
+    /// How many threads to use [default: one per core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS))]
+    pub threads: Option<u16>,
+    /// The seed of all random choices
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Leave counterexamples to the complete search
+    #[arg(long)]
+    pub no_attack: bool,
+}
+
+/// The command line's names for [`taut::Abstraction`].
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Abstraction {
+    /// The lossless reductions, and lossy ones where they pay
+    Auto,
+    /// Start from merged groups of neurons and refine them
+    Inn,
+    /// The network as read
+    None,
+}
+
+impl From<Abstraction> for taut::Abstraction {
+    fn from(abstraction: Abstraction) -> Self {
+        match abstraction {
+            Abstraction::Auto => Self::Auto,
+            Abstraction::Inn => Self::Inn,
+            Abstraction::None => Self::None,
+        }
+    }
+}
+
+/// Parses a time limit in seconds.
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit
+        .filter(|limit| !limit.is_zero())
+        .ok_or("expected a positive number of seconds, such as 30 or 0.5")
+}

@@ -1,0 +1,43 @@
+//! Why a command could not do its job, and how the process ends.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The exit statuses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// The command gave its answer, whichever that was.
+    Done = 0,
+    /// The answer was not the expected one.
+    Unexpected = 1,
+    /// A [`Failure`], or a command line that does not parse.
+    BadInput = 2,
+    /// Ctrl-C or a request to terminate.
+    Interrupted = 130,
+}
+
+/// What ends a command with [`Status::BadInput`].
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Read(#[from] taut::io::Error),
+    #[error("{} on {}: {source}", query.display(), model.display())]
+    Query { query: PathBuf, model: PathBuf, source: taut::Error },
+    #[error(transparent)]
+    Backend(#[from] taut::MissingBackend),
+    #[error("{}: {source}", path.display())]
+    File { path: PathBuf, source: io::Error },
+    #[error("cannot write to standard output: {0}")]
+    Stdout(io::Error),
+    #[error("cannot listen for Ctrl-C: {0}")]
+    Signals(io::Error),
+    #[error("cannot start the threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+impl Failure {
+    /// Blames an error of the operating system on `path`.
+    pub fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::File { path: path.to_owned(), source }
+    }
+}

@@ -1,0 +1,64 @@
+//! The `taut` command. docs/command-line.md is its manual.
+
+mod arguments;
+mod failure;
+mod inputs;
+mod outcome;
+mod output;
+mod verify;
+mod watchdog;
+
+use std::time::Instant;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::failure::{Failure, Status};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Proves that no input in a region drives a neural network into an unsafe set, or finds one.
+#[derive(Parser)]
+#[command(name = "taut", arg_required_else_help = true, args_conflicts_with_subcommands = true)]
+struct Cli {
+    /// Print the verifier's name
+    #[arg(long, exclusive = true)]
+    name: bool,
+    /// Print the version
+    #[arg(long, short = 'V', exclusive = true)]
+    version: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Decide a VNN-LIB property: sat (violated), unsat (holds), unknown or timed-out
+    Verify(verify::Arguments),
+}
+
+fn main() {
+    let start = Instant::now();
+    let status = dispatch(Cli::parse(), start).unwrap_or_else(|failure| {
+        output::note(format_args!("error: {failure}"));
+        Status::BadInput
+    });
+    // Search threads may still be running, so neither destructors nor a solver's exit handlers
+    // may. Every writer has been flushed by now.
+    signal_hook::low_level::exit(status as i32)
+}
+
+fn dispatch(cli: Cli, start: Instant) -> Result<Status, Failure> {
+    match cli.command {
+        Some(Command::Verify(arguments)) => verify::main(&arguments, start),
+        None => {
+            let text = match (cli.name, cli.version) {
+                (true, _) => env!("CARGO_PKG_NAME").to_owned(),
+                (_, true) => env!("CARGO_PKG_VERSION").to_owned(),
+                _ => Cli::command().render_help().to_string(),
+            };
+            output::print(|out| writeln!(out, "{text}"))?;
+            Ok(Status::Done)
+        }
+    }
+}

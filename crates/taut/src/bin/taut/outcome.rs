@@ -1,0 +1,142 @@
+//! The result of `taut verify` in its four forms: for programs, people, JSON and VNN-COMP.
+
+use std::io::{self, Write};
+
+use serde_json::json;
+use taut::io::{write_assignment, write_counterexample};
+use taut::{Rigor, Verdict};
+
+/// How a verification ended.
+pub struct Outcome {
+    pub verdict: Verdict,
+    pub backend: String,
+    /// Missing when the search was cut off before it could report.
+    pub reduction: Option<Reduction>,
+    pub domains: u64,
+    pub candidates: u64,
+    pub seconds: f64,
+}
+
+/// What the abstraction made of the network.
+#[derive(Clone, Copy)]
+pub struct Reduction {
+    pub original_neurons: usize,
+    pub abstract_neurons: usize,
+    pub refinements: usize,
+}
+
+impl Outcome {
+    /// The verdict as the VNN-LIB standard spells it.
+    pub fn word(&self) -> &'static str {
+        match self.verdict {
+            Verdict::Sat(_) => "sat",
+            Verdict::Unsat(_) => "unsat",
+            Verdict::Unknown(_) => "unknown",
+            Verdict::TimedOut => "timed-out",
+        }
+    }
+
+    /// The standard's form: the verdict, then the assignment after `sat`.
+    pub fn write_standard(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "{}", self.word())?;
+        match &self.verdict {
+            Verdict::Sat(witness) => write_assignment(out, witness),
+            _ => Ok(()),
+        }
+    }
+
+    /// VNN-COMP's result file.
+    pub fn write_competition(&self, out: &mut dyn Write) -> io::Result<()> {
+        match &self.verdict {
+            Verdict::Sat(witness) => {
+                writeln!(out, "sat")?;
+                write_counterexample(out, witness)
+            }
+            Verdict::TimedOut => writeln!(out, "timeout"),
+            _ => writeln!(out, "{}", self.word()),
+        }
+    }
+
+    /// One object on one line. Every key is always there, `null` where it does not apply.
+    pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut object = json!({
+            "verdict": self.word(),
+            "reason": null,
+            "witness": null,
+            "proof": null,
+            "backend": self.backend,
+            "seconds": self.seconds,
+            "refinements": self.reduction.map(|reduction| reduction.refinements),
+            "neurons": {
+                "original": self.reduction.map(|reduction| reduction.original_neurons),
+                "abstract": self.reduction.map(|reduction| reduction.abstract_neurons),
+            },
+            "domains": self.domains,
+            "candidates": self.candidates,
+        });
+        match &self.verdict {
+            Verdict::Sat(witness) => {
+                object["witness"] = json!({ "X": witness.inputs, "Y": witness.outputs });
+            }
+            Verdict::Unsat(Rigor::Exact) => object["proof"] = json!("exact"),
+            Verdict::Unsat(Rigor::Tolerance) => object["proof"] = json!("tolerance"),
+            Verdict::Unknown(reason) => object["reason"] = json!(reason),
+            Verdict::TimedOut => {}
+        }
+        writeln!(out, "{object}")
+    }
+
+    /// Two lines for people: what the verdict means, and what it took.
+    pub fn summary(&self) -> String {
+        let meaning = match &self.verdict {
+            Verdict::Sat(_) => "the property is violated, by an input replayed on the model",
+            Verdict::Unsat(Rigor::Exact) => "the property holds, in exact arithmetic",
+            Verdict::Unsat(Rigor::Tolerance) => {
+                "the property holds, but only up to the tolerances of a floating-point solver"
+            }
+            Verdict::Unknown(reason) => reason,
+            Verdict::TimedOut => "the time ran out before a proof or a counterexample was found",
+        };
+        let reduction = self.reduction.map_or_else(String::new, |reduction| {
+            format!(
+                "{} of {} left, {}, ",
+                reduction.abstract_neurons,
+                counted(reduction.original_neurons as u64, "neuron"),
+                counted(reduction.refinements as u64, "refinement"),
+            )
+        });
+        format!(
+            "{}: {meaning}\nbackend {}, {reduction}{}, {:.3} s",
+            self.word(),
+            self.backend,
+            counted(self.domains, "domain"),
+            self.seconds,
+        )
+    }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_proof_up_to_tolerances_says_so() {
+        let outcome = Outcome {
+            verdict: Verdict::Unsat(Rigor::Tolerance),
+            backend: "milp".into(),
+            reduction: None,
+            domains: 1,
+            candidates: 0,
+            seconds: 0.5,
+        };
+        assert!(outcome.summary().contains("only up to the tolerances"));
+        let mut text = Vec::new();
+        outcome.write_json(&mut text).unwrap();
+        let object: serde_json::Value = serde_json::from_slice(&text).unwrap();
+        assert_eq!(object["proof"], "tolerance");
+    }
+}

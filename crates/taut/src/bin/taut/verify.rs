@@ -1,0 +1,128 @@
+//! `taut verify`: one property on one model.
+
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use taut::{BackendKind, Deadline, Options, Report, Verdict};
+
+use crate::arguments::{Strategy, seconds};
+use crate::failure::{Failure, Status};
+use crate::inputs::Inputs;
+use crate::outcome::{Outcome, Reduction};
+use crate::output;
+use crate::watchdog::{Interrupt, Stop, Watchdog};
+
+/// The stack of each search thread. Only the part in use takes memory.
+const STACK_BYTES: usize = 64 << 20;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// Give up after this long, reading the files included
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// auto, sip, milp or smt; a list such as sip,milp races them
+    #[arg(long, value_name = "NAME", value_delimiter = ',', default_value = "auto")]
+    backend: Vec<BackendKind>,
+    #[command(flatten)]
+    strategy: Strategy,
+    /// Exit with status 1 on any other verdict
+    #[arg(long, value_name = "VERDICT", value_parser = ["sat", "unsat"], ignore_case = true)]
+    expect: Option<String>,
+    /// Also write the result to this file, in VNN-COMP's form
+    #[arg(long, value_name = "FILE")]
+    result_file: Option<PathBuf>,
+    /// Print one JSON object in place of the standard's form
+    #[arg(long)]
+    json: bool,
+}
+
+/// Decides the query and reports the verdict, once, in every form asked for.
+pub fn main(arguments: &Arguments, start: Instant) -> Result<Status, Failure> {
+    let interrupt = Interrupt::listen()?;
+    let decided = decide(arguments, start, &interrupt);
+    let saved = arguments.result_file.as_ref().map_or(Ok(()), |path| {
+        output::save(path, |out| match &decided {
+            Ok(outcome) => outcome.write_competition(out),
+            Err(_) => writeln!(out, "error"),
+        })
+    });
+    let outcome = decided?;
+    let write = if arguments.json { Outcome::write_json } else { Outcome::write_standard };
+    output::print(|out| write(&outcome, out))?;
+    output::note(outcome.summary());
+    // A result file that cannot be written must not cost the user the verdict above.
+    saved?;
+    Ok(match &arguments.expect {
+        _ if interrupt.happened() => Status::Interrupted,
+        Some(expected) if !expected.eq_ignore_ascii_case(outcome.word()) => {
+            output::note(format_args!("expected {expected}, but got {}", outcome.word()));
+            Status::Unexpected
+        }
+        _ => Status::Done,
+    })
+}
+
+/// Reads and searches on the thread pool, while this thread keeps the time.
+fn decide(
+    arguments: &Arguments,
+    start: Instant,
+    interrupt: &Interrupt,
+) -> Result<Outcome, Failure> {
+    let Arguments { strategy, timeout, .. } = arguments;
+    let options = Options {
+        abstraction: strategy.abstraction.into(),
+        seed: strategy.seed,
+        attack: !strategy.no_attack,
+        deadline: timeout.map_or_else(Deadline::default, |limit| {
+            Deadline::after(limit.saturating_sub(start.elapsed()))
+        }),
+        counts: Arc::default(),
+    };
+    let counts = Arc::clone(&options.counts);
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(strategy.threads.map_or(0, usize::from))
+        .stack_size(STACK_BYTES)
+        // The panic has been printed, and the watchdog sees the sender go.
+        .panic_handler(drop)
+        .build_global()?;
+    let (sender, results) = mpsc::channel();
+    let (inputs, kinds) = (arguments.inputs.clone(), arguments.backend.clone());
+    rayon::spawn(move || drop(sender.send(search(&inputs, &kinds, &options))));
+
+    let cut_off = |verdict| {
+        let names: Vec<_> = arguments.backend.iter().map(ToString::to_string).collect();
+        (verdict, names.join(","), None)
+    };
+    let watchdog = Watchdog { start, limit: *timeout, interrupt, counts: &counts };
+    let (verdict, backend, reduction) = match watchdog.wait(&results) {
+        Ok(report) => {
+            let Report { verdict, backend, refinements, original_neurons, abstract_neurons } =
+                report?;
+            (verdict, backend, Some(Reduction { original_neurons, abstract_neurons, refinements }))
+        }
+        Err(Stop::TimedOut) => cut_off(Verdict::TimedOut),
+        Err(Stop::Interrupted) => cut_off(Verdict::Unknown("interrupted".into())),
+        Err(Stop::Crashed) => cut_off(Verdict::Unknown("an internal error in taut".into())),
+    };
+    Ok(Outcome {
+        verdict,
+        backend,
+        reduction,
+        domains: counts.domains(),
+        candidates: counts.candidates(),
+        seconds: start.elapsed().as_secs_f64(),
+    })
+}
+
+fn search(inputs: &Inputs, kinds: &[BackendKind], options: &Options) -> Result<Report, Failure> {
+    let backend = taut::backend(kinds)?;
+    let (graph, property) = inputs.read()?;
+    let report = taut::verify(&graph, &property, backend.as_ref(), options);
+    // The process is about to end, and a large property is millions of allocations.
+    std::mem::forget((graph, property));
+    report.map_err(|error| inputs.blame(error))
+}
