@@ -50,6 +50,7 @@ pub enum NumberError {
 
 impl Number {
     /// The nearest float.
+    #[inline]
     pub fn nearest(&self) -> f64 {
         self.nearest
     }
@@ -63,6 +64,7 @@ impl Number {
     }
 
     /// Whether the number is exactly zero.
+    #[inline]
     pub fn is_zero(&self) -> bool {
         self.is_float(0.0)
     }
@@ -86,8 +88,19 @@ impl Number {
         (!self.is_zero()).then(|| self.rational().recip().into())
     }
 
+    /// The bits of the big fraction that holds the number, if it needs one. Arithmetic slows as
+    /// this grows.
+    #[inline]
+    pub fn big_bits(&self) -> usize {
+        match &self.exact {
+            Exact::Ratio(ratio) => (ratio.numer().bits() + ratio.denom().bits()) as usize,
+            Exact::Float | Exact::Decimal { .. } => 0,
+        }
+    }
+
+    #[inline]
     fn is_float(&self, value: f64) -> bool {
-        self.exact == Exact::Float && self.nearest == value
+        matches!(self.exact, Exact::Float) && self.nearest == value
     }
 }
 
@@ -107,21 +120,28 @@ fn is_dyadic(digits: u64, exponent: i32) -> bool {
     digits == 0 || odd.is_some_and(|odd| odd < 1 << f64::MANTISSA_DIGITS)
 }
 
+/// `text` cut after the digits that it starts with.
+fn leading_digits(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}
+
 impl FromStr for Number {
     type Err = NumberError;
 
     /// Reads a decimal such as `3`, `-0.5` or `1.25E+6`.
     fn from_str(text: &str) -> Result<Self, NumberError> {
         let nearest: f64 = text.parse().map_err(|_| NumberError::Malformed)?;
-        let unsigned = text.trim_start_matches(['+', '-']);
-        let (mantissa, power) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        // The text is now known to be a signed numeral, or a word such as `inf`.
+        let (whole, rest) = leading_digits(text.strip_prefix(['+', '-']).unwrap_or(text));
+        let (fraction, rest) = leading_digits(rest.strip_prefix('.').unwrap_or(rest));
+        let power = match rest.strip_prefix(['e', 'E']) {
+            Some(power) => power.parse::<i32>().ok(),
+            None if rest.is_empty() => Some(0),
+            None => return Err(NumberError::Malformed),
+        };
         let fraction = fraction.trim_end_matches('0');
         let numerals = || whole.bytes().chain(fraction.bytes());
-        if !numerals().all(|byte| byte.is_ascii_digit()) {
-            return Err(NumberError::Malformed);
-        }
-        let exponent = (power.parse::<i32>().ok())
+        let exponent = power
             .and_then(|power| power.checked_sub(fraction.len().try_into().ok()?))
             .filter(|exponent| exponent.unsigned_abs() <= EXPONENT_LIMIT && nearest.is_finite())
             .ok_or(NumberError::OutOfRange)?;
@@ -132,7 +152,7 @@ impl FromStr for Number {
             Some(digits) => Exact::Decimal { digits, exponent },
             None => {
                 let digits = numerals().fold(BigInt::ZERO, |sum, byte| sum * 10 + (byte - b'0'));
-                Exact::Ratio(Arc::new(scaled(digits, exponent, nearest)))
+                return Ok(scaled(digits, exponent, nearest).into());
             }
         };
         Ok(Self { nearest, exact })
@@ -142,6 +162,7 @@ impl FromStr for Number {
 impl From<f64> for Number {
     /// # Panics
     /// If `value` is not finite.
+    #[inline]
     fn from(value: f64) -> Self {
         assert!(value.is_finite(), "a number is finite");
         Self { nearest: value, exact: Exact::Float }
@@ -162,6 +183,7 @@ impl From<BigRational> for Number {
 impl Neg for &Number {
     type Output = Number;
 
+    #[inline]
     fn neg(self) -> Number {
         let exact = match &self.exact {
             Exact::Ratio(ratio) => Exact::Ratio(Arc::new(-&**ratio)),
@@ -174,6 +196,7 @@ impl Neg for &Number {
 impl Add for &Number {
     type Output = Number;
 
+    #[inline]
     fn add(self, other: Self) -> Number {
         match (self, other) {
             (zero, rest) | (rest, zero) if zero.is_zero() => rest.clone(),

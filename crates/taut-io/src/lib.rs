@@ -2,5 +2,9 @@
 
 mod error;
 mod source;
+mod vnnlib;
+mod witness;
 
 pub use error::{Error, ErrorKind};
+pub use vnnlib::{PropertyError, parse_property, read_property};
+pub use witness::{write_assignment, write_counterexample};

@@ -1,0 +1,92 @@
+//! Linear terms, in exact arithmetic.
+
+use taut_core::{Number, Variable};
+
+use super::budget::Budget;
+
+/// `Σ coefficient * variable + constant`. Until it is collected, a variable may occur repeatedly.
+#[derive(Clone)]
+pub struct Sum {
+    pub terms: Vec<(Variable, Number)>,
+    pub constant: Number,
+}
+
+impl Sum {
+    pub fn constant(constant: Number) -> Self {
+        Self { terms: Vec::new(), constant }
+    }
+
+    /// The variable alone. Its list of terms lives on in the atom that it becomes part of.
+    pub fn variable(variable: Variable) -> Self {
+        Self { terms: vec![(variable, 1.0.into())], constant: 0.0.into() }
+    }
+
+    pub fn copy(&self, budget: &mut Budget) -> Result<Self, String> {
+        budget.spend(self.terms.len() + 1)?;
+        Ok(self.clone())
+    }
+
+    #[inline(always)]
+    pub fn plus(mut self, mut other: Self, budget: &mut Budget) -> Result<Self, String> {
+        // Moving the shorter list keeps a deep nest of sums from taking quadratic time.
+        if self.terms.len() < other.terms.len() {
+            std::mem::swap(&mut self.terms, &mut other.terms);
+        }
+        self.terms.append(&mut other.terms);
+        self.constant = budget.admit(&self.constant + &other.constant)?;
+        Ok(self)
+    }
+
+    #[inline(always)]
+    pub fn minus(self, other: Self, budget: &mut Budget) -> Result<Self, String> {
+        self.plus(other.negated(budget)?, budget)
+    }
+
+    #[inline(always)]
+    pub fn negated(mut self, budget: &mut Budget) -> Result<Self, String> {
+        budget.spend(self.terms.len())?;
+        self.numbers().for_each(|number| *number = -&*number);
+        Ok(self)
+    }
+
+    pub fn times(self, other: Self, budget: &mut Budget) -> Result<Self, String> {
+        match (self.terms.is_empty(), other.terms.is_empty()) {
+            (true, _) => other.scaled(&self.constant, budget),
+            (_, true) => self.scaled(&other.constant, budget),
+            _ => Err("a product of variables is not linear".into()),
+        }
+    }
+
+    pub fn over(self, divisor: Self, budget: &mut Budget) -> Result<Self, String> {
+        if !divisor.terms.is_empty() {
+            return Err("division by a variable is not linear".into());
+        }
+        self.scaled(&divisor.constant.reciprocal().ok_or("division by zero")?, budget)
+    }
+
+    /// Leaves the variables in order, each at most once and with a coefficient that is not zero.
+    #[inline(always)]
+    pub fn collect(&mut self, budget: &mut Budget) -> Result<(), String> {
+        self.terms.sort_unstable_by_key(|term| term.0);
+        for index in 1..self.terms.len() {
+            if self.terms[index - 1].0 == self.terms[index].0 {
+                let earlier = std::mem::replace(&mut self.terms[index - 1].1, 0.0.into());
+                self.terms[index].1 = budget.admit(&earlier + &self.terms[index].1)?;
+            }
+        }
+        self.terms.retain(|term| !term.1.is_zero());
+        Ok(())
+    }
+
+    fn scaled(mut self, factor: &Number, budget: &mut Budget) -> Result<Self, String> {
+        budget.spend(self.terms.len())?;
+        for number in self.numbers() {
+            *number = budget.admit(factor * &*number)?;
+        }
+        Ok(self)
+    }
+
+    fn numbers(&mut self) -> impl Iterator<Item = &mut Number> {
+        self.terms.iter_mut().map(|term| &mut term.1).chain([&mut self.constant])
+    }
+}
