@@ -1,2 +1,120 @@
-//! Chores.
-fn main() {}
+//! The project's chores, run as `cargo xtask TASK`.
+
+mod native;
+mod process;
+mod specs;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use crate::process::{Error, run};
+
+const USAGE: &str = "\
+Usage: cargo xtask TASK
+
+  build            Build target/release/taut with HiGHS and Z3, installing what they need
+  test [ARGS]      Run all tests; ARGS go to `cargo test`
+  lint             Run rustfmt and clippy, with and without HiGHS and Z3
+  vnncomp [ARGS]   Build, then `taut run ARGS`; with no folder named, on benchmarks/suite
+  specs            Train the example network and write it to specs/";
+
+/// The features that need native packages.
+const FULL: &[&str] = &["--features", "taut/highs,taut/z3"];
+
+fn main() -> ExitCode {
+    let arguments: Vec<OsString> = env::args_os().skip(1).collect();
+    let task = arguments.first().and_then(|task| task.to_str());
+    let result = match (task, arguments.get(1..).unwrap_or_default()) {
+        (Some("build"), []) => build(),
+        (Some("test"), rest) => test(rest),
+        (Some("lint"), []) => lint(),
+        (Some("vnncomp"), rest) => vnncomp(rest),
+        (Some("specs"), []) => specs::write(&root().join("specs")),
+        (Some("help" | "--help" | "-h"), _) => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    result.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            error.exit_code()
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn build() -> Result<(), Error> {
+    native::install()?;
+    // The path is a promise, whatever CARGO_TARGET_DIR says.
+    run(cargo("build").args(["--release", "--target-dir", "target"]).args(FULL))
+}
+
+fn test(arguments: &[OsString]) -> Result<(), Error> {
+    let features = available_features();
+    run(cargo("test").arg("--workspace").args(features).args(arguments))?;
+    if features.is_empty() {
+        eprintln!("The tests passed on the cargo-only build; those of HiGHS and Z3 did not run.");
+    }
+    Ok(())
+}
+
+fn lint() -> Result<(), Error> {
+    let clippy = |features: &[&str]| {
+        let mut command = cargo("clippy");
+        run(command
+            .args(["--workspace", "--all-targets"])
+            .args(features)
+            .args(["--", "-Dwarnings"]))
+    };
+    run(cargo("fmt").args(["--all", "--check"]))?;
+    clippy(&[])?;
+    native::install()?;
+    clippy(FULL)
+}
+
+fn vnncomp(arguments: &[OsString]) -> Result<(), Error> {
+    // Not from the root: the user's paths are relative to where they stand.
+    run(cargo("run")
+        .current_dir(".")
+        .args(["--release", "--manifest-path"])
+        .arg(root().join("Cargo.toml"))
+        .args(available_features())
+        .args(["--", "run", "--default-benchmark"])
+        .arg(root().join("benchmarks/suite"))
+        .args(arguments))
+}
+
+/// All features where their packages can be had, and otherwise none.
+fn available_features() -> &'static [&'static str] {
+    match native::install() {
+        Ok(()) => FULL,
+        Err(error) => {
+            eprintln!("{error}\nGoing on with the cargo-only build.");
+            &[]
+        }
+    }
+}
+
+fn cargo(subcommand: &str) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.arg(subcommand).current_dir(root());
+    // `cargo run` describes xtask in these. Build scripts that watch them would otherwise run
+    // again whenever the user switches between `cargo` and `cargo xtask`.
+    let describes_xtask =
+        |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(describes_xtask)) {
+        command.env_remove(name);
+    }
+    command
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
+}
