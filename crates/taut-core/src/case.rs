@@ -32,7 +32,9 @@ pub enum CaseError {
         side: &'static str,
     },
     /// The formula multiplies out to too many inequalities.
-    #[error("the property multiplies out to more than {EXPANSION_LIMIT} inequalities")]
+    #[error(
+        "the property multiplies out to more than {EXPANSION_LIMIT} inequalities, or twice as many terms"
+    )]
     TooLarge,
 }
 
@@ -105,6 +107,12 @@ impl<'a> Cases<'a> {
         }
         let region =
             (ends.finish()).map_err(|(index, side)| CaseError::Unbounded { index, side })?;
+        // Each disjunct gets its own copy of its inequalities, and one may have many terms.
+        let size = |atoms: &Vec<&Atom>| atoms.iter().map(|atom| atom.terms.len()).sum::<usize>();
+        let own: usize = group.disjuncts.iter().map(size).sum();
+        if own + size(&self.shared) * group.disjuncts.len() > 2 * EXPANSION_LIMIT {
+            return Err(CaseError::TooLarge);
+        }
         let conjunction =
             |own: &Vec<&Atom>| (self.shared.iter().chain(own)).map(|&atom| atom.clone()).collect();
         let disjuncts = group.disjuncts.iter().map(conjunction).collect();
@@ -207,6 +215,14 @@ mod tests {
     fn an_exponential_formula_is_refused() {
         let parts = (0..64).map(|_| either_output()).collect();
         assert_eq!(cases(0, parts).unwrap_err(), CaseError::TooLarge);
+    }
+
+    #[test]
+    fn long_inequalities_count_by_their_terms() {
+        let terms: Vec<_> = (0..5_000).map(|i| (Input(i), 1.0)).collect();
+        let parts = (0..5_000).map(|i| within(i, 0.0, 1.0)).chain([at_most(&terms, "1")]);
+        let parts = parts.chain((0..14).map(|_| either_output())).collect();
+        assert_eq!(cases(5_000, parts).unwrap_err(), CaseError::TooLarge);
     }
 
     #[test]

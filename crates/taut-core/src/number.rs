@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use num_bigint::BigInt;
 use num_rational::BigRational;
+use num_traits::float::FloatCore;
 use num_traits::{Pow, ToPrimitive};
 
 use crate::Interval;
@@ -96,6 +97,22 @@ impl Number {
             Exact::Ratio(ratio) => (ratio.numer().bits() + ratio.denom().bits()) as usize,
             Exact::Float | Exact::Decimal { .. } => 0,
         }
+    }
+
+    /// How the number compares with its nearest float, if 128-bit integers can tell. Bounds are
+    /// often `float32` values printed short, so this is asked whenever a point lies on a face.
+    fn side(&self) -> Option<Ordering> {
+        let (digits, exponent) = match self.exact {
+            Exact::Float => return Some(Ordering::Equal),
+            Exact::Decimal { digits, exponent } if exponent < 0 => (digits, exponent),
+            _ => return None,
+        };
+        // Both sides of `digits * 10^exponent <=> mantissa * 2^power`, times `10^-exponent`.
+        let (mantissa, power, sign) = self.nearest.integer_decode();
+        let float = 5u128.checked_pow(exponent.unsigned_abs())?.checked_mul(mantissa.into())?;
+        let twos = 2u128.checked_pow(u32::try_from(exponent - i32::from(power)).ok()?)?;
+        let order = twos.checked_mul(digits.into())?.cmp(&float);
+        Some(if sign < 0 { order.reverse() } else { order })
     }
 
     #[inline]
@@ -225,6 +242,10 @@ impl Ord for Number {
             self.nearest.total_cmp(&other.nearest)
         } else if self.exact == other.exact && (self.nearest != 0.0 || self.is_zero()) {
             Ordering::Equal
+        } else if let (Some(own), Some(others)) = (self.side(), other.side())
+            && own != others
+        {
+            own.cmp(&others)
         } else {
             self.rational().cmp(&other.rational())
         }
@@ -255,7 +276,17 @@ mod tests {
 
     #[test]
     fn floats_are_points_and_other_decimals_are_enclosed() {
-        for text in ["0", "-0.0", "0.5", "-2.5e-1", "1.5E+1", "3.", ".125", "1e22"] {
+        for text in [
+            "0",
+            "-0.0",
+            "0.5",
+            "-2.5e-1",
+            "1.5E+1",
+            "3.",
+            ".125",
+            "1e22",
+            "0.100000001490116119384765625",
+        ] {
             assert_eq!(number(text).enclosure().width(), 0.0, "{text}");
         }
         for text in ["0.1", "-1e-5", "1e23", "9007199254740993", "1e-400"] {
@@ -275,6 +306,18 @@ mod tests {
         assert!(number("0.1") < number("0.10000000000000000000000001"));
         assert!(number("-1e-400") < number("1e-400"));
         assert_eq!(-&number("1e-400"), number("-1e-400"));
+    }
+
+    #[test]
+    fn order_within_one_float_agrees_with_the_fractions() {
+        for step in 1..600 {
+            let float = f64::from((step as f32 / -255.0).powi(step % 41 - 10));
+            let near = [format!("{float}"), format!("{float:.17e}"), format!("{float:.25e}")];
+            let near: Vec<_> = near.iter().map(|text| number(text)).chain([float.into()]).collect();
+            for (a, b) in near.iter().flat_map(|a| near.iter().map(move |b| (a, b))) {
+                assert_eq!(a.cmp(b), a.rational().cmp(&b.rational()), "{a:?} {b:?}");
+            }
+        }
     }
 
     #[test]
