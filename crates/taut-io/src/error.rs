@@ -35,6 +35,18 @@ pub enum ErrorKind {
         /// The limit.
         gibibytes: u64,
     },
+    /// The name of a network's file does not say what is in it.
+    #[error("the name of a network must end in .onnx or .nnet, with or without .gz")]
+    UnknownFormat,
+    /// Normalisation was asked of a format that has none.
+    #[error("only NNet files have a normalisation to apply")]
+    NoNormalisation,
+    /// The bytes are no ONNX model.
+    #[error("truncated, or not an ONNX model: {0}")]
+    NotOnnx(String),
+    /// Parts of an ONNX model are wrong or not supported.
+    #[error(transparent)]
+    Model(#[from] crate::Faults),
     /// A line of a text file is wrong.
     #[error("line {line}: {message}")]
     Syntax {

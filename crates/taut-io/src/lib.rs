@@ -1,10 +1,15 @@
 //! Readers and writers for ONNX, NNet and VNN-LIB.
 
 mod error;
+mod network;
+mod nnet;
+mod onnx;
 mod source;
 mod vnnlib;
 mod witness;
 
 pub use error::{Error, ErrorKind};
+pub use network::{Normalisation, read_network};
+pub use onnx::{Fault, Faults, Problem};
 pub use vnnlib::{PropertyError, parse_property, read_property};
 pub use witness::{write_assignment, write_counterexample};

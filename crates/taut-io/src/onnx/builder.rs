@@ -1,0 +1,258 @@
+//! Appends nodes to the graph, for operators that think in tensors.
+//!
+//! Nothing here changes a weight. Views are resolved by renumbering columns, or by a node that
+//! copies, and both are exact in the reals and in floats.
+
+use std::collections::BTreeMap;
+
+use taut_core::{Activation, Graph, Matrix, NodeId, Op, SparseRows};
+
+use super::fault::{Problem, Result, ensure, invalid};
+use super::shape::{self, MAX_ENTRIES};
+use super::tensor::{Cell, Tensor, Type};
+
+/// A graph under construction.
+pub struct Builder {
+    graph: Graph,
+    /// The matrix entries and elements made so far.
+    spent: usize,
+}
+
+impl Builder {
+    pub fn new(graph: Graph) -> Self {
+        Self { graph, spent: 0 }
+    }
+
+    /// Accounts for `entries` more matrix entries or elements, before they are made.
+    pub fn spend(&mut self, entries: usize) -> Result<()> {
+        self.spent = self.spent.saturating_add(entries);
+        ensure!(!self.is_exhausted(), Problem::NetworkTooLarge);
+        Ok(())
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.spent > MAX_ENTRIES
+    }
+
+    /// The tensor `matrix * input + bias`, where `input` is flattened.
+    pub fn affine(
+        &mut self,
+        input: &Tensor,
+        matrix: Matrix,
+        bias: Vec<f64>,
+        shape: Vec<usize>,
+    ) -> Result<Tensor> {
+        if input.is_constant() {
+            let values = input.reals("operand")?;
+            let fold = |(row, bias)| input.kind.real(matrix.row(row).dot(&values) + bias);
+            let cells = bias.iter().enumerate().map(fold).collect::<Result<_>>()?;
+            return Tensor::new(input.kind, shape, cells);
+        }
+        let cells = input.cells()?;
+        let sources = Sources::of(&self.graph, cells.iter());
+        let node = if sources.are_exactly(&cells) {
+            self.graph.push_affine(&sources.nodes(), matrix, bias)
+        } else if let Some(columns) = sources.distinct_columns(&cells) {
+            let matrix = renumber(&matrix, &columns, sources.width);
+            self.graph.push_affine(&sources.nodes(), matrix, bias)
+        } else {
+            let source = self.materialise(&cells);
+            self.graph.push_affine(&[source], matrix, bias)
+        };
+        view(node, 0, input.kind, shape)
+    }
+
+    /// The tensor whose element `i` is the sum of `factor * cell` over `rows[i]`.
+    ///
+    /// For this to be exact, a row may hold one constant with a factor of ±1, and may repeat a
+    /// variable only with factors of ±1. If no row computes anything, no node is made.
+    pub fn sums<const N: usize>(
+        &mut self,
+        kind: Type,
+        shape: Vec<usize>,
+        rows: &[[(f64, Cell); N]],
+    ) -> Result<Tensor> {
+        let only_term = |row: &[(f64, Cell); N]| {
+            let mut terms = row.iter().filter(|term| term.0 != 0.0 && term.1 != Cell::Real(0.0));
+            match (terms.next(), terms.next()) {
+                (None, _) => Some(Cell::Real(0.0)),
+                (Some(&(1.0, cell)), None) => Some(cell),
+                _ => None,
+            }
+        };
+        match rows.iter().map(only_term).collect() {
+            Some(cells) => Tensor::new(kind, shape, cells),
+            None => view(self.push_sums(rows), 0, kind, shape),
+        }
+    }
+
+    fn push_sums<const N: usize>(&mut self, rows: &[[(f64, Cell); N]]) -> NodeId {
+        let sources = Sources::of(&self.graph, rows.as_flattened().iter().map(|term| &term.1));
+        let mut matrix = SparseRows::new(sources.width);
+        let mut bias = vec![0.0; rows.len()];
+        let mut entries: Vec<(usize, f64)> = Vec::with_capacity(N);
+        for (row, bias) in rows.iter().zip(&mut bias) {
+            for &(factor, cell) in row {
+                if let Cell::Real(value) = cell {
+                    *bias += factor * value;
+                } else if let Some(column) = sources.column(cell) {
+                    match entries.binary_search_by_key(&column, |entry| entry.0) {
+                        Ok(at) => entries[at].1 += factor,
+                        Err(at) => entries.insert(at, (column, factor)),
+                    }
+                }
+            }
+            matrix.push(entries.drain(..));
+        }
+        self.graph.push_affine(&sources.nodes(), matrix.finish(), bias)
+    }
+
+    /// Each element of `input` divided by its divisor.
+    pub fn divide(&mut self, input: &Tensor, divisors: Vec<f64>) -> Result<Tensor> {
+        ensure!(!divisors.contains(&0.0), invalid!("a divisor is zero"));
+        if divisors.iter().all(|&divisor| divisor == 1.0) {
+            return Ok(input.clone());
+        }
+        if input.is_constant() {
+            return fold(input, |at, value| value / divisors[at]);
+        }
+        self.elementwise(input, |source| Op::Divide { source, divisors })
+    }
+
+    /// Each element of `input` put through its activation.
+    pub fn activate(&mut self, input: &Tensor, kinds: Vec<Activation>) -> Result<Tensor> {
+        if input.is_constant() {
+            return fold(input, |at, value| kinds[at].apply(value));
+        }
+        self.elementwise(input, |source| Op::Activation { source, kinds })
+    }
+
+    fn elementwise(&mut self, input: &Tensor, op: impl FnOnce(NodeId) -> Op) -> Result<Tensor> {
+        let source = self.materialise(&input.cells()?);
+        view(self.graph.push(op(source)), 0, input.kind, input.shape().to_vec())
+    }
+
+    /// The float tensor `input` as a node of its own, so that even its constants are not folded.
+    pub fn pinned(&mut self, input: &Tensor) -> Result<Tensor> {
+        view(self.materialise(&input.cells()?), 0, input.kind, input.shape().to_vec())
+    }
+
+    /// A node that holds just the float `cells`: an existing one if possible, else a copy.
+    fn materialise(&mut self, cells: &[Cell]) -> NodeId {
+        let sources = Sources::of(&self.graph, cells.iter());
+        match sources.nodes()[..] {
+            [node] if sources.are_exactly(cells) => node,
+            _ => self.push_sums(&cells.iter().map(|&cell| [(1.0, cell)]).collect::<Vec<_>>()),
+        }
+    }
+
+    /// The graph that outputs the float `cells`, without the nodes that they do not need.
+    pub fn finish(mut self, cells: &[Cell]) -> Graph {
+        let output = self.materialise(cells);
+        let mut graph = self.graph;
+        graph.set_output(output);
+        let mut needed = vec![false; graph.nodes().len()];
+        needed[output.index()] = true;
+        for (node, op) in graph.nodes().rev() {
+            if needed[node.index()] {
+                op.sources().iter().for_each(|source| needed[source.index()] = true);
+            }
+        }
+        if !needed[1..].contains(&false) {
+            return graph;
+        }
+        let mut pruned = Graph::new(graph.inputs(), graph.precision());
+        let mut renamed = vec![Graph::INPUT; needed.len()];
+        for (node, op) in graph.nodes().skip(1).filter(|(node, _)| needed[node.index()]) {
+            let mut op = op.clone();
+            let sources = match &mut op {
+                Op::Input => &mut [],
+                Op::Affine(affine) => &mut affine.sources[..],
+                Op::Divide { source, .. } | Op::Activation { source, .. } => {
+                    std::slice::from_mut(source)
+                }
+            };
+            sources.iter_mut().for_each(|source| *source = renamed[source.index()]);
+            renamed[node.index()] = pruned.push(op);
+        }
+        pruned
+    }
+}
+
+/// The elements of `node` from `first` on, as a tensor.
+pub fn view(node: NodeId, first: usize, kind: Type, shape: Vec<usize>) -> Result<Tensor> {
+    let indices = first..first + shape::count(&shape)?;
+    Tensor::new(kind, shape, indices.map(|index| Cell::Variable(node, index as u32)).collect())
+}
+
+/// The constant `input` with `map` applied to each position and value.
+fn fold(input: &Tensor, map: impl Fn(usize, f64) -> f64) -> Result<Tensor> {
+    let values = input.reals("operand")?.into_iter().enumerate();
+    let cells = values.map(|(at, value)| input.kind.real(map(at, value))).collect::<Result<_>>()?;
+    Tensor::new(input.kind, input.shape().to_vec(), cells)
+}
+
+/// `matrix` with each column moved to its place in `columns`, or dropped if it has none.
+fn renumber(matrix: &Matrix, columns: &[Option<usize>], width: usize) -> Matrix {
+    let mut result = SparseRows::new(width);
+    let mut entries = Vec::new();
+    for row in 0..matrix.rows() {
+        let moved = |(column, weight): (usize, f64)| Some((columns[column]?, weight));
+        entries.extend(matrix.row(row).entries().filter_map(moved));
+        entries.sort_unstable_by_key(|entry| entry.0);
+        result.push(entries.drain(..));
+    }
+    result.finish()
+}
+
+/// The nodes to which some cells refer, laid end to end in the order of their first use.
+struct Sources {
+    /// The first column of each node.
+    starts: BTreeMap<NodeId, usize>,
+    width: usize,
+}
+
+impl Sources {
+    fn of<'a>(graph: &Graph, cells: impl Iterator<Item = &'a Cell>) -> Self {
+        let mut sources = Self { starts: BTreeMap::new(), width: 0 };
+        for cell in cells {
+            if let Cell::Variable(node, _) = *cell
+                && !sources.starts.contains_key(&node)
+            {
+                sources.starts.insert(node, sources.width);
+                sources.width += graph.size(node);
+            }
+        }
+        sources
+    }
+
+    fn nodes(&self) -> Vec<NodeId> {
+        let mut nodes: Vec<NodeId> = self.starts.keys().copied().collect();
+        nodes.sort_by_key(|node| self.starts[node]);
+        nodes
+    }
+
+    /// The column of `cell`, unless it is a constant.
+    fn column(&self, cell: Cell) -> Option<usize> {
+        match cell {
+            Cell::Variable(node, index) => Some(self.starts[&node] + index as usize),
+            _ => None,
+        }
+    }
+
+    /// Whether `cells` are all the columns in order.
+    fn are_exactly(&self, cells: &[Cell]) -> bool {
+        cells.iter().map(|&cell| self.column(cell)).eq((0..self.width).map(Some))
+    }
+
+    /// The column of each cell, if none occurs twice and every constant is zero. Otherwise weights
+    /// would have to be added up or multiplied out, which rounds.
+    fn distinct_columns(&self, cells: &[Cell]) -> Option<Vec<Option<usize>>> {
+        let mut used = vec![false; self.width];
+        let column = |&cell: &Cell| match self.column(cell) {
+            Some(column) => (!std::mem::replace(&mut used[column], true)).then_some(Some(column)),
+            None => (cell == Cell::Real(0.0)).then_some(None),
+        };
+        cells.iter().map(column).collect()
+    }
+}

@@ -1,0 +1,167 @@
+//! Reads an ONNX model and lowers it to the core operators.
+//!
+//! The model is run once on tensors of symbols. Constants fold, rearrangements only move symbols
+//! about, and each operator that does arithmetic on the input appends nodes with its own weights.
+
+mod builder;
+mod call;
+mod fault;
+mod ops;
+mod order;
+mod proto;
+mod shape;
+mod stored;
+mod tensor;
+mod weights;
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use bytes::Bytes;
+use prost::Message;
+use taut_core::Graph;
+
+use self::builder::Builder;
+use self::call::Call;
+pub use self::fault::{Fault, Faults, Problem};
+use self::fault::{ensure, invalid, unsupported};
+use self::stored::Store;
+use self::tensor::{Cell, Tensor, Type};
+use crate::ErrorKind;
+
+/// The network in `bytes`, which were read from `path`.
+pub(crate) fn parse(bytes: Bytes, path: &Path) -> Result<Graph, ErrorKind> {
+    let model =
+        proto::Model::decode(bytes).map_err(|error| ErrorKind::NotOnnx(error.to_string()))?;
+    // A file that is cut off between two fields still decodes.
+    let lacks = |part| ErrorKind::NotOnnx(format!("it has no {part}"));
+    let graph = model.graph.as_ref().ok_or_else(|| lacks("graph"))?;
+    let standard = model.operator_sets.iter().filter(|set| proto::is_standard(&set.domain));
+    let opset = standard.map(|set| set.version).max().ok_or_else(|| lacks("operator set"))?;
+    Ok(lower(graph, opset, Store::new(path))?)
+}
+
+fn lower(graph: &proto::Graph, opset: i64, store: Store) -> Result<Graph, Faults> {
+    let order = order::needed_nodes(graph)?;
+    let mut scope = Scope { tensors: HashMap::new(), opset, store };
+    let mut builder = scope.declare_inputs(graph)?;
+    let mut faults = scope.declare_initializers(graph, &order);
+    for index in order {
+        let node = &graph.nodes[index];
+        let results = scope.run(&mut builder, node).unwrap_or_else(|problem| {
+            faults.push(Fault { place: order::describe(graph, index), problem });
+            None
+        });
+        let results = match results {
+            Some(results) => results.into_iter().map(Some).collect(),
+            None => vec![None; node.outputs.len()],
+        };
+        scope.tensors.extend(node.outputs.iter().map(String::as_str).zip(results));
+        if builder.is_exhausted() {
+            break;
+        }
+    }
+    ensure!(faults.is_empty(), Faults(faults));
+    Ok(builder.finish(&scope.outputs(graph)?))
+}
+
+/// What the names of a model stand for.
+struct Scope<'a> {
+    /// `None` for a tensor that is lost to a fault, which has been reported.
+    tensors: HashMap<&'a str, Option<Tensor>>,
+    opset: i64,
+    store: Store<'a>,
+}
+
+impl<'a> Scope<'a> {
+    /// Lays the inputs that have no initializer end to end, as the input of a new graph.
+    fn declare_inputs(&mut self, graph: &'a proto::Graph) -> Result<Builder, Faults> {
+        let whole = |problem| Faults::one("the graph", problem);
+        ensure!(graph.sparse_initializers.is_empty(), whole(unsupported!("a sparse initializer")));
+        let given: HashSet<&str> = graph.initializers.iter().map(|it| it.name.as_str()).collect();
+        let (mut total, mut shared) = (0, None);
+        for input in graph.inputs.iter().filter(|input| !given.contains(input.name.as_str())) {
+            let mut declare = || {
+                let (kind, shape) = signature(input)?;
+                let precision = kind.precision()?;
+                let uniform = *shared.get_or_insert(precision) == precision;
+                ensure!(uniform, unsupported!("a mix of float types"));
+                let tensor = builder::view(Graph::INPUT, total, kind, shape)?;
+                total = shape::count(&[total + tensor.len()])?;
+                Ok(tensor)
+            };
+            let tensor =
+                declare().map_err(|p| Faults::one(format!("input {:?}", input.name), p))?;
+            self.tensors.insert(&input.name, Some(tensor));
+        }
+        let precision = shared.ok_or_else(|| whole(invalid!("it has no input")))?;
+        Ok(Builder::new(Graph::new(total, precision)))
+    }
+
+    /// Decodes the initializers that the outputs or the nodes in `order` read.
+    fn declare_initializers(&mut self, graph: &'a proto::Graph, order: &[usize]) -> Vec<Fault> {
+        let read = order.iter().flat_map(|&index| &graph.nodes[index].inputs);
+        let read: HashSet<&String> = read.chain(graph.outputs.iter().map(|it| &it.name)).collect();
+        let mut faults = Vec::new();
+        for stored in graph.initializers.iter().filter(|stored| read.contains(&stored.name)) {
+            let tensor = self.store.decode(stored).map_err(|problem| {
+                faults.push(Fault { place: format!("initializer {:?}", stored.name), problem });
+            });
+            self.tensors.insert(&stored.name, tensor.ok());
+        }
+        faults
+    }
+
+    /// The tensor called `name`, unless it is lost.
+    fn get(&self, name: &str) -> fault::Result<Option<&Tensor>> {
+        let tensor = self.tensors.get(name).map(Option::as_ref);
+        tensor.ok_or_else(|| invalid!("the tensor {name:?} has no value that taut can compute"))
+    }
+
+    /// The results of `node`. If an input is lost there are none, but the operator is still looked
+    /// up, so that one run names every unsupported node.
+    fn run(&self, builder: &mut Builder, node: &proto::Node) -> fault::Result<Option<Vec<Tensor>>> {
+        let operator = ops::find(node)?;
+        let mut inputs = Vec::with_capacity(node.inputs.len());
+        for name in &node.inputs {
+            if name.is_empty() {
+                inputs.push(None);
+            } else if let Some(tensor) = self.get(name)? {
+                inputs.push(Some(tensor));
+            } else {
+                return Ok(None);
+            }
+        }
+        let call = Call { node, inputs, opset: self.opset, store: &self.store };
+        let results = operator.lower(builder, &call)?;
+        builder.spend(results.iter().map(Tensor::len).sum())?;
+        Ok(Some(results))
+    }
+
+    /// The elements of all outputs, end to end.
+    fn outputs(&self, graph: &proto::Graph) -> Result<Vec<Cell>, Faults> {
+        let mut cells = Vec::new();
+        for output in &graph.outputs {
+            let mut append = || {
+                let tensor = self.get(&output.name)?.expect("without faults nothing is lost");
+                tensor.kind.precision()?;
+                shape::count(&[cells.len() + tensor.len()])?;
+                cells.extend_from_slice(&tensor.cells()?);
+                Ok(())
+            };
+            append()
+                .map_err(|problem| Faults::one(format!("output {:?}", output.name), problem))?;
+        }
+        ensure!(!cells.is_empty(), Faults::one("the graph", invalid!("it has no output")));
+        Ok(cells)
+    }
+}
+
+/// The declared type and shape of `input`. A dimension without a positive size counts as 1.
+fn signature(input: &proto::ValueInfo) -> fault::Result<(Type, Vec<usize>)> {
+    let tensor = input.kind.as_ref().and_then(|kind| kind.tensor.as_ref());
+    let tensor = tensor.ok_or_else(|| unsupported!("an input that is no tensor"))?;
+    let shape = tensor.shape.as_ref().ok_or_else(|| unsupported!("an input without a shape"))?;
+    let sizes: Vec<i64> = shape.dimensions.iter().map(|dimension| dimension.size.max(1)).collect();
+    Ok((Type::from_code(tensor.element_type.into())?, shape::sizes(&sizes)?))
+}

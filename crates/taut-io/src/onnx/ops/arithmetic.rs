@@ -1,0 +1,104 @@
+//! Arithmetic on each element, with broadcasting.
+//!
+//! Two constants are folded in their own type, as a runtime would. For `float32` the result is
+//! computed in `f64` and rounded again, which for one such operation equals rounding once.
+
+use crate::onnx::builder::Builder;
+use crate::onnx::call::Call;
+use crate::onnx::fault::{Result, ensure, invalid, unsupported};
+use crate::onnx::shape;
+use crate::onnx::tensor::Cell::{self, Integer, Real, Variable};
+use crate::onnx::tensor::{Tensor, Type};
+
+/// The elements of two tensors of one type, paired up by broadcasting.
+pub struct Pairs {
+    pub kind: Type,
+    pub shape: Vec<usize>,
+    pub cells: Vec<(Cell, Cell)>,
+}
+
+impl Pairs {
+    pub fn of(left: &Tensor, right: &Tensor) -> Result<Self> {
+        let kind = left.common_type(right)?;
+        let shape = shape::broadcast(left.shape(), right.shape())?;
+        let (left, right) = (left.broadcast(&shape)?, right.broadcast(&shape)?);
+        let cells = left.cells()?.iter().copied().zip(right.cells()?.iter().copied()).collect();
+        Ok(Self { kind, shape, cells })
+    }
+
+    /// The tensor with the sum of `terms(left, right)` for each pair.
+    fn sums<const N: usize>(
+        self,
+        builder: &mut Builder,
+        terms: impl Fn(Cell, Cell) -> Result<[(f64, Cell); N]>,
+    ) -> Result<Tensor> {
+        let rows = self.cells.into_iter().map(|(left, right)| terms(left, right));
+        builder.sums(self.kind, self.shape, &rows.collect::<Result<Vec<_>>>()?)
+    }
+}
+
+/// `left + sign * right`.
+pub fn signed_sum(
+    builder: &mut Builder,
+    left: &Tensor,
+    sign: i8,
+    right: &Tensor,
+) -> Result<Tensor> {
+    let pairs = Pairs::of(left, right)?;
+    let kind = pairs.kind;
+    pairs.sums(builder, |left, right| {
+        let folded = match (left, right) {
+            (Real(a), Real(b)) => kind.real(a + f64::from(sign) * b)?,
+            (Integer(a), Integer(b)) => {
+                kind.integer(i128::from(a) + i128::from(sign) * i128::from(b))?
+            }
+            _ => return Ok([(1.0, left), (sign.into(), right)]),
+        };
+        Ok([(1.0, folded), (0.0, Real(0.0))])
+    })
+}
+
+fn product(builder: &mut Builder, left: &Tensor, right: &Tensor) -> Result<Tensor> {
+    let pairs = Pairs::of(left, right)?;
+    let kind = pairs.kind;
+    pairs.sums(builder, |left, right| match (left, right) {
+        (Real(a), Real(b)) => Ok([(1.0, kind.real(a * b)?)]),
+        (Integer(a), Integer(b)) => Ok([(1.0, kind.integer(i128::from(a) * i128::from(b))?)]),
+        (Real(factor), cell @ Variable(..)) | (cell @ Variable(..), Real(factor)) => {
+            Ok([(factor, cell)])
+        }
+        _ => Err(unsupported!("a product of two values that depend on the input")),
+    })
+}
+
+pub fn add(builder: &mut Builder, call: &Call) -> Result<Tensor> {
+    signed_sum(builder, call.input(0)?, 1, call.input(1)?)
+}
+
+pub fn sub(builder: &mut Builder, call: &Call) -> Result<Tensor> {
+    signed_sum(builder, call.input(0)?, -1, call.input(1)?)
+}
+
+pub fn mul(builder: &mut Builder, call: &Call) -> Result<Tensor> {
+    product(builder, call.input(0)?, call.input(1)?)
+}
+
+pub fn neg(builder: &mut Builder, call: &Call) -> Result<Tensor> {
+    let input = call.input(0)?;
+    product(builder, input, &Tensor::new(input.kind, vec![], vec![input.kind.integer(-1)?])?)
+}
+
+pub fn div(builder: &mut Builder, call: &Call) -> Result<Tensor> {
+    let (left, right) = (call.input(0)?, call.input(1)?);
+    let kind = left.common_type(right)?;
+    let shape = shape::broadcast(left.shape(), right.shape())?;
+    let (left, right) = (left.broadcast(&shape)?, right.broadcast(&shape)?);
+    if kind.precision().is_ok() {
+        return builder.divide(&left, right.reals("divisor")?);
+    }
+    let quotients = left.integers()?.into_iter().zip(right.integers()?).map(|(a, b)| {
+        ensure!(b != 0, invalid!("a divisor is zero"));
+        kind.integer(i128::from(a) / i128::from(b))
+    });
+    Tensor::new(kind, shape, quotients.collect::<Result<_>>()?)
+}

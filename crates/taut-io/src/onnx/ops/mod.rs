@@ -1,0 +1,91 @@
+//! The table of operators.
+
+mod activation;
+mod arithmetic;
+mod constant;
+mod product;
+mod reshape;
+mod select;
+
+use super::builder::Builder;
+use super::call::Call;
+use super::fault::{Result, ensure, invalid, unsupported};
+use super::proto;
+use super::tensor::Tensor;
+
+/// How an operator is lowered.
+#[derive(Clone, Copy)]
+pub enum Operator {
+    /// It yields a tensor and never needs a node.
+    Free(fn(&Call) -> Result<Tensor>),
+    /// It yields several tensors and never needs a node.
+    Parts(fn(&Call) -> Result<Vec<Tensor>>),
+    /// It yields a tensor by arithmetic.
+    Nodes(fn(&mut Builder, &Call) -> Result<Tensor>),
+}
+
+/// The operator called `name`, the most inputs it takes, and the attributes that it understands
+/// or that cannot change its result.
+#[rustfmt::skip]
+fn entry(name: &str) -> Option<(Operator, usize, &'static [&'static str])> {
+    use Operator::{Free, Nodes, Parts};
+    Some(match name {
+        "Add" => (Nodes(arithmetic::add), 2, &["broadcast"]),
+        "Cast" => (Free(constant::cast), 1, &["to", "saturate"]),
+        "Concat" => (Free(select::concat), usize::MAX, &["axis"]),
+        "Constant" => (Free(constant::constant), 0, constant::FORMS),
+        "ConstantOfShape" => (Free(constant::of_shape), 1, &["value"]),
+        "Div" => (Nodes(arithmetic::div), 2, &["broadcast"]),
+        "Dropout" => (Free(reshape::dropout), 3, &["ratio", "seed", "is_test"]),
+        "Equal" => (Free(constant::equal), 2, &["broadcast"]),
+        "Expand" => (Free(select::expand), 2, &[]),
+        "Flatten" => (Free(reshape::flatten), 1, &["axis"]),
+        "Gather" => (Free(select::gather), 2, &["axis"]),
+        "Gemm" => (Nodes(product::gemm), 3, &["alpha", "beta", "transA", "transB", "broadcast"]),
+        "Identity" => (Free(reshape::identity), 1, &[]),
+        "LeakyRelu" => (Nodes(activation::leaky_relu), 1, &["alpha"]),
+        "MatMul" => (Nodes(product::matmul), 2, &[]),
+        "Mul" => (Nodes(arithmetic::mul), 2, &["broadcast"]),
+        "Neg" => (Nodes(arithmetic::neg), 1, &[]),
+        "PRelu" => (Nodes(activation::prelu), 2, &[]),
+        "Range" => (Free(constant::range), 3, &[]),
+        "Relu" => (Nodes(activation::relu), 1, &[]),
+        "Reshape" => (Free(reshape::reshape), 2, &["shape", "allowzero"]),
+        "Shape" => (Free(constant::shape), 1, &["start", "end"]),
+        "Slice" => (Free(select::slice), 5, &["starts", "ends", "axes"]),
+        "Split" => (Parts(select::split), 2, &["axis", "split", "num_outputs"]),
+        "Squeeze" => (Free(reshape::squeeze), 2, &["axes"]),
+        "Sub" => (Nodes(arithmetic::sub), 2, &["broadcast"]),
+        "Transpose" => (Free(select::transpose), 1, &["perm"]),
+        "Unsqueeze" => (Free(reshape::unsqueeze), 2, &["axes"]),
+        "Where" => (Free(select::choose), 3, &[]),
+        _ => return None,
+    })
+}
+
+/// The operator of `node`, if all that the node says is understood.
+pub fn find(node: &proto::Node) -> Result<Operator> {
+    ensure!(proto::is_standard(&node.domain), unsupported!("the domain {:?}", node.domain));
+    let (operator, inputs, attributes) =
+        entry(&node.operator).ok_or_else(|| unsupported!("this operator"))?;
+    ensure!(node.inputs.len() <= inputs, invalid!("it has more than {inputs} inputs"));
+    for (at, proto::Attribute { name, .. }) in node.attributes.iter().enumerate() {
+        // The earliest operator sets allow this hint about memory on any node.
+        let known = attributes.contains(&name.as_str()) || name == "consumed_inputs";
+        ensure!(known, unsupported!("the attribute {name:?}"));
+        let repeated = node.attributes[..at].iter().any(|earlier| earlier.name == *name);
+        ensure!(!repeated, invalid!("the attribute {name} is given twice"));
+    }
+    Ok(operator)
+}
+
+impl Operator {
+    /// The results of `call`, in the order of the node's outputs.
+    pub fn lower(self, builder: &mut Builder, call: &Call) -> Result<Vec<Tensor>> {
+        match self {
+            Self::Free(lower) => Ok(vec![lower(call)?]),
+            Self::Parts(lower) => lower(call),
+            Self::Nodes(lower) => Ok(vec![lower(builder, call)?]),
+        }
+    }
+}
