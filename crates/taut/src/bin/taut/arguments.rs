@@ -1,8 +1,11 @@
 //! Options and value parsers that several commands share.
 
+use std::fmt;
+use std::str::FromStr;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
+use taut::BackendKind;
 
 /// More threads than any machine has cores; a larger count is a slip.
 const MOST_THREADS: i64 = 4096;
@@ -22,6 +25,47 @@ pub struct Strategy {
     /// Leave counterexamples to the complete search
     #[arg(long)]
     pub no_attack: bool,
+}
+
+impl Strategy {
+    /// The words that give another `taut` process the same strategy.
+    pub fn to_words(&self) -> Vec<String> {
+        let Self { abstraction, threads, seed, no_attack } = self;
+        let abstraction = abstraction.to_possible_value();
+        let words = [
+            abstraction.map(|value| format!("--abstraction={}", value.get_name())),
+            threads.map(|threads| format!("--threads={threads}")),
+            Some(format!("--seed={seed}")),
+            no_attack.then(|| "--no-attack".to_owned()),
+        ];
+        words.into_iter().flatten().collect()
+    }
+}
+
+/// One backend, or several that race.
+#[derive(Clone)]
+pub struct Backends(pub Vec<BackendKind>);
+
+impl Default for Backends {
+    fn default() -> Self {
+        Self(vec![BackendKind::Auto])
+    }
+}
+
+impl FromStr for Backends {
+    type Err = <BackendKind as FromStr>::Err;
+
+    fn from_str(list: &str) -> Result<Self, Self::Err> {
+        let kinds = list.split(',').map(|name| name.trim().to_ascii_lowercase().parse());
+        kinds.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl fmt::Display for Backends {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let names: Vec<_> = self.0.iter().map(ToString::to_string).collect();
+        formatter.write_str(&names.join(","))
+    }
 }
 
 /// The command line's names for [`taut::Abstraction`].

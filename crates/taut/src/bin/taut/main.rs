@@ -1,10 +1,12 @@
 //! The `taut` command. docs/command-line.md is its manual.
 
 mod arguments;
+mod bounds;
 mod failure;
 mod inputs;
 mod outcome;
 mod output;
+mod run;
 mod verify;
 mod watchdog;
 
@@ -35,6 +37,10 @@ struct Cli {
 enum Command {
     /// Decide a VNN-LIB property: sat (violated), unsat (holds), unknown or timed-out
     Verify(verify::Arguments),
+    /// Print a range for each output, over the inputs that a property allows
+    Bounds(bounds::Arguments),
+    /// Run benchmarks in VNN-COMP's layout and score them
+    Run(run::Arguments),
 }
 
 fn main() {
@@ -51,6 +57,8 @@ fn main() {
 fn dispatch(cli: Cli, start: Instant) -> Result<Status, Failure> {
     match cli.command {
         Some(Command::Verify(arguments)) => verify::main(&arguments, start),
+        Some(Command::Bounds(arguments)) => bounds::main(&arguments),
+        Some(Command::Run(arguments)) => run::main(&arguments),
         None => {
             let text = match (cli.name, cli.version) {
                 (true, _) => env!("CARGO_PKG_NAME").to_owned(),

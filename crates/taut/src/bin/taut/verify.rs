@@ -5,9 +5,9 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use taut::{BackendKind, Deadline, Options, Report, Verdict};
+use taut::{Deadline, Options, Report, Verdict};
 
-use crate::arguments::{Strategy, seconds};
+use crate::arguments::{Backends, Strategy, seconds};
 use crate::failure::{Failure, Status};
 use crate::inputs::Inputs;
 use crate::outcome::{Outcome, Reduction};
@@ -25,8 +25,8 @@ pub struct Arguments {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
     /// auto, sip, milp or smt; a list such as sip,milp races them
-    #[arg(long, value_name = "NAME", value_delimiter = ',', default_value = "auto")]
-    backend: Vec<BackendKind>,
+    #[arg(long, value_name = "NAME", default_value_t)]
+    backend: Backends,
     #[command(flatten)]
     strategy: Strategy,
     /// Exit with status 1 on any other verdict
@@ -93,10 +93,7 @@ fn decide(
     let (inputs, kinds) = (arguments.inputs.clone(), arguments.backend.clone());
     rayon::spawn(move || drop(sender.send(search(&inputs, &kinds, &options))));
 
-    let cut_off = |verdict| {
-        let names: Vec<_> = arguments.backend.iter().map(ToString::to_string).collect();
-        (verdict, names.join(","), None)
-    };
+    let cut_off = |verdict| (verdict, arguments.backend.to_string(), None);
     let watchdog = Watchdog { start, limit: *timeout, interrupt, counts: &counts };
     let (verdict, backend, reduction) = match watchdog.wait(&results) {
         Ok(report) => {
@@ -118,8 +115,8 @@ fn decide(
     })
 }
 
-fn search(inputs: &Inputs, kinds: &[BackendKind], options: &Options) -> Result<Report, Failure> {
-    let backend = taut::backend(kinds)?;
+fn search(inputs: &Inputs, kinds: &Backends, options: &Options) -> Result<Report, Failure> {
+    let backend = taut::backend(&kinds.0)?;
     let (graph, property) = inputs.read()?;
     let report = taut::verify(&graph, &property, backend.as_ref(), options);
     // The process is about to end, and a large property is millions of allocations.

@@ -1,0 +1,54 @@
+//! `taut bounds`: the range of each output over a property's inputs.
+
+use clap::{Args, ValueEnum};
+use serde_json::json;
+use taut::Propagation;
+
+use crate::failure::{Failure, Status};
+use crate::inputs::Inputs;
+use crate::output;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// How the ranges are propagated
+    #[arg(long, value_enum, default_value = "symbolic", ignore_case = true)]
+    method: Method,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Method {
+    /// Interval arithmetic, layer by layer
+    Interval,
+    /// Linear bounds in terms of the inputs: slower and tighter
+    Symbolic,
+}
+
+/// Prints the ranges.
+pub fn main(Arguments { inputs, method, json }: &Arguments) -> Result<Status, Failure> {
+    let (graph, property) = inputs.read()?;
+    let propagation = match method {
+        Method::Interval => Propagation::Interval,
+        Method::Symbolic => Propagation::Symbolic,
+    };
+    let ranges =
+        taut::output_ranges(&graph, &property, propagation).map_err(|error| inputs.blame(error))?;
+    if ranges.is_empty() {
+        output::note("no input meets the property's bounds, so the outputs have no range");
+    }
+    output::print(|out| {
+        if *json {
+            let ends =
+                ranges.iter().map(|range| json!({"lower": range.lower, "upper": range.upper}));
+            return writeln!(out, "{}", json!({ "outputs": ends.collect::<Vec<_>>() }));
+        }
+        ranges.iter().enumerate().try_for_each(|(index, range)| {
+            writeln!(out, "Y_{index} [{:?}, {:?}]", range.lower, range.upper)
+        })
+    })?;
+    Ok(Status::Done)
+}
