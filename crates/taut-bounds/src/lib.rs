@@ -1,1 +1,26 @@
-//! Sound interval and symbolic bounds on neural networks.
+//! Sound bounds on a network over a box of inputs.
+//!
+//! A graph is compiled into a [`System`]: layers of neurons whose arguments are affine in the
+//! inputs and in earlier neurons. A [`Sweep`] bounds affine forms over a system by
+//! back-substitution, and [`Ascent`] tunes the multipliers that it uses. Every bound accounts for
+//! its own rounding; see [`rounding`].
+
+mod ascent;
+mod compile;
+mod fold;
+mod goal;
+mod image;
+mod propagate;
+pub mod relaxation;
+pub mod rounding;
+mod rows;
+mod sweep;
+mod system;
+
+pub use ascent::{Ascent, Multipliers, Split};
+pub use goal::Goal;
+pub use image::Image;
+pub use propagate::{Propagation, Propagator};
+pub use rows::Rows;
+pub use sweep::{Choice, Policy, Sweep};
+pub use system::{Layer, Neuron, Pending, System};

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::kernel::{Lanes, lanes};
 use crate::{Interval, Matrix};
 
 /// The float type in which a model runs.
@@ -62,6 +63,9 @@ impl Activation {
     /// The plain ReLU.
     pub const RELU: Self = Self::Relu { slope: 0.0 };
 
+    /// `h = z`.
+    pub const IDENTITY: Self = Self::Relu { slope: 1.0 };
+
     /// The value at `z`; the middle one where there is a choice.
     #[inline(always)]
     pub fn apply(self, z: f64) -> f64 {
@@ -75,6 +79,27 @@ impl Activation {
             Self::Relu { .. } if z > 0.0 => 1.0,
             Self::Relu { slope } => slope,
             Self::Spread => 0.0,
+        }
+    }
+
+    /// [`Activation::apply`] in each lane.
+    #[inline(always)]
+    pub fn apply_lanes(self, z: &Lanes) -> Lanes {
+        self.unswitched(|kind| lanes(|k| kind.apply(z[k])))
+    }
+
+    /// [`Activation::derivative`] in each lane.
+    #[inline(always)]
+    pub fn derivative_lanes(self, z: &Lanes) -> Lanes {
+        self.unswitched(|kind| lanes(|k| kind.derivative(z[k])))
+    }
+
+    /// Compiles `work` separately for ReLUs, where it then vectorises.
+    #[inline(always)]
+    fn unswitched(self, work: impl Fn(Self) -> Lanes) -> Lanes {
+        match self {
+            Self::Relu { slope } => work(Self::Relu { slope }),
+            other => work(other),
         }
     }
 }
@@ -231,7 +256,16 @@ impl Graph {
             Op::Activation { kinds, .. } => &kinds[..],
             _ => &[],
         });
-        kinds.filter(|kind| **kind != Activation::Spread).count()
+        kinds.filter(|kind| ![Activation::Spread, Activation::IDENTITY].contains(kind)).count()
+    }
+
+    /// Whether each input has just one run, as in a model and unlike in an abstraction.
+    pub fn is_exact(&self) -> bool {
+        self.ops.iter().all(|op| match op {
+            Op::Affine(affine) => affine.radius.iter().all(|radius| *radius == 0.0),
+            Op::Activation { kinds, .. } => !kinds.contains(&Activation::Spread),
+            Op::Input | Op::Divide { .. } => true,
+        })
     }
 
     /// The output for `input`, computed in `f64` whatever the model's type.

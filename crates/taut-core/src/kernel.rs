@@ -8,6 +8,34 @@ use pulp::{Arch, Simd, WithSimd};
 /// The depth of one pass of [`multiply_add`], chosen so that its operands stay in cache.
 const DEPTH: usize = 128;
 
+/// How many vectors go through a network together, side by side in the SIMD registers.
+pub const LANES: usize = 16;
+
+/// One number for each of the vectors that go through a network together.
+pub type Lanes = [f64; LANES];
+
+/// The [`Lanes`] whose entry `k` is `entry(k)`.
+#[inline(always)]
+pub fn lanes(mut entry: impl FnMut(usize) -> f64) -> Lanes {
+    let mut result = [0.0; LANES];
+    for (k, slot) in result.iter_mut().enumerate() {
+        *slot = entry(k);
+    }
+    result
+}
+
+/// The smaller number in one instruction; `b` if either is NaN.
+#[inline(always)]
+pub fn min(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+/// The larger number in one instruction; `b` if either is NaN.
+#[inline(always)]
+pub fn max(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
 /// Runs `work` compiled for the best instruction set of this machine.
 ///
 /// Only code that is inlined into `work` gains, so mark the closure `#[inline(always)]`.
@@ -76,7 +104,7 @@ pub fn multiply_add(left: Strided, right: &[f64], width: usize, result: &mut [f6
         return;
     }
     assert!(right.len() / depth >= width && step >= width);
-    assert!(result.len() >= width && (result.len() - width) / step >= rows - 1);
+    assert!(result.len() >= width && (result.len() - width) / step + 1 >= rows);
     Arch::new().dispatch(Product { left, right, width, result, step });
 }
 
@@ -94,14 +122,10 @@ impl WithSimd for Product<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        let ([rows, depth], lanes) = (self.left.shape, S::F64_LANES);
+        let (depth, lanes) = (self.left.shape[1], S::F64_LANES);
         for start in (0..depth).step_by(DEPTH) {
             let depths = start..depth.min(start + DEPTH);
             let mut column = 0;
-            while rows == 1 && column + 8 * lanes <= self.width {
-                self.tile::<S, 1, 8, false>(simd, 0, column, depths.clone());
-                column += 8 * lanes;
-            }
             while column + 2 * lanes <= self.width {
                 self.strip::<S, 2, false>(simd, column, depths.clone());
                 column += 2 * lanes;

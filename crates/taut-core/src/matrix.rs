@@ -111,7 +111,12 @@ impl Matrix {
         self.columns
     }
 
-    /// The number of stored entries, which is what a product costs.
+    /// About the processor cycles of a product with [`kernel::LANES`] vectors.
+    pub fn cost(&self) -> usize {
+        self.values.len() * if self.pattern.is_some() { 2 } else { 1 }
+    }
+
+    /// The number of stored entries.
     pub fn stored(&self) -> usize {
         self.values.len()
     }
@@ -153,46 +158,45 @@ impl Matrix {
     /// `y += self * x`, for `N` vectors at once: entry `i` of vector `k` is `x[i][k]`.
     pub fn multiply_add<const N: usize>(&self, x: &[[f64; N]], y: &mut [[f64; N]]) {
         assert_eq!((y.len(), x.len()), (self.rows, self.columns));
-        if N > 1 && self.pattern.is_none() {
+        if self.pattern.is_none() {
             let left = Strided::by_rows(&self.values, self.rows, self.columns);
             return kernel::multiply_add(left, x.as_flattened(), N, y.as_flattened_mut(), N);
         }
         kernel::vectorized(
             #[inline(always)]
             || {
-                for (index, sum) in y.iter_mut().enumerate() {
-                    if N == 1 {
-                        sum[0] += self.row(index).dot_by(x.as_flattened(), |weight| weight);
-                        continue;
-                    }
+                for (index, y) in y.iter_mut().enumerate() {
+                    let mut sum = *y;
                     for (column, weight) in self.row(index).entries() {
-                        kernel::add_scaled(sum, weight, &x[column]);
+                        kernel::add_scaled(&mut sum, weight, &x[column]);
                     }
+                    *y = sum;
                 }
             },
         );
     }
 
-    /// `y += transpose(self) * x`, laid out as in [`Matrix::multiply_add`].
-    pub fn transposed_multiply_add<const N: usize>(&self, x: &[[f64; N]], y: &mut [[f64; N]]) {
-        assert_eq!((x.len(), y.len()), (self.rows, self.columns));
+    /// `y += transpose(self) * x`, laid out as in [`Matrix::multiply_add`]. `x` holds the entries
+    /// from row `first` on; all others are zero.
+    pub fn transposed_multiply_add<const N: usize>(
+        &self,
+        first: usize,
+        x: &[[f64; N]],
+        y: &mut [[f64; N]],
+    ) {
+        assert!(first + x.len() <= self.rows && y.len() == self.columns);
         if self.pattern.is_none() {
-            let (x, y) = (x.as_flattened(), y.as_flattened_mut());
-            return if N == 1 {
-                let left = Strided::by_rows(x, 1, self.rows);
-                kernel::multiply_add(left, &self.values, self.columns, y, self.columns);
-            } else {
-                let left = Strided::by_rows(&self.values, self.rows, self.columns).transposed();
-                kernel::multiply_add(left, x, N, y, N);
-            };
+            let values = &self.values[first * self.columns..][..x.len() * self.columns];
+            let left = Strided::by_rows(values, x.len(), self.columns).transposed();
+            return kernel::multiply_add(left, x.as_flattened(), N, y.as_flattened_mut(), N);
         }
         kernel::vectorized(
             #[inline(always)]
             || {
-                for (index, factors) in x.iter().enumerate() {
+                for (index, &factors) in x.iter().enumerate() {
                     if factors.iter().fold(false, |any, factor| any | (*factor != 0.0)) {
-                        for (column, weight) in self.row(index).entries() {
-                            kernel::add_scaled(&mut y[column], weight, factors);
+                        for (column, weight) in self.row(first + index).entries() {
+                            kernel::add_scaled(&mut y[column], weight, &factors);
                         }
                     }
                 }
@@ -256,7 +260,7 @@ mod tests {
         };
         let (mut forward, mut backward) = (vectors(rows), vectors(columns));
         matrix.multiply_add(&vectors(columns), &mut forward);
-        matrix.transposed_multiply_add(&vectors(rows), &mut backward);
+        matrix.transposed_multiply_add(0, &vectors(rows), &mut backward);
         for k in 0..N {
             for (i, found) in forward.iter().enumerate() {
                 let sum: f64 = (0..columns).map(|j| weight(i, j) * entry(j, k, 1)).sum();

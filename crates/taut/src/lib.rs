@@ -1,1 +1,33 @@
-//! A fast, sound neural-network verifier.
+//! A fast, sound verifier for neural networks.
+//!
+//! [`verify`] decides whether any input in a region drives a network into an unsafe set.
+//!
+//! ```
+//! use taut::{Activation, Auto, Graph, Options, Precision, Rigor, Verdict};
+//!
+//! let mut network = Graph::new(1, Precision::Single);
+//! network.push_activation(Graph::INPUT, Activation::RELU);
+//! let property = taut::io::parse_property(
+//!     "(declare-const X_0 Real) (declare-const Y_0 Real)
+//!      (assert (<= -1 X_0 1)) (assert (>= Y_0 2))",
+//! )?;
+//! let report = taut::verify(&network, &property, &Auto::default(), &Options::default())?;
+//! assert_eq!(report.verdict, Verdict::Unsat(Rigor::Exact));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod backends;
+mod cases;
+mod error;
+mod ranges;
+mod referee;
+mod refine;
+
+pub use backends::{Auto, BackendKind, MissingBackend, Race, backend};
+pub use cases::{Abstraction, Options, Report, verify};
+pub use error::Error;
+pub use ranges::output_ranges;
+pub use taut_bounds::Propagation;
+pub use taut_core::*;
+pub use taut_io as io;
+pub use taut_sip::Sip;

@@ -1,0 +1,298 @@
+//! Substitution: what the values of one network are in terms of a system's variables.
+//!
+//! Compiling a graph, folding stable neurons and abstracting all come down to this one step.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use taut_core::kernel::{self, Strided, vectorized};
+use taut_core::{Matrix, SparseRows};
+
+use crate::rounding::{UNDERFLOW, gamma, round_up};
+use crate::{Rows, System};
+
+/// Marks a term that is a variable and not a row of a pool.
+const VARIABLE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug)]
+struct Term {
+    pool: u32,
+    index: u32,
+    factor: f64,
+}
+
+/// A list of values, each a short sum of variables and of whole [`Rows`], to within a radius.
+#[derive(Clone, Debug, Default)]
+pub struct Image {
+    /// Per value, where its terms end and its own radius.
+    values: Vec<(usize, f64)>,
+    terms: Vec<Term>,
+    pools: Vec<Arc<Rows>>,
+}
+
+impl From<Rows> for Image {
+    fn from(rows: Rows) -> Self {
+        let (mut image, count) = (Self::default(), rows.count());
+        image.add_pool(rows);
+        (0..count).for_each(|row| image.push_row(row, 1.0));
+        image
+    }
+}
+
+impl Image {
+    /// The number of values.
+    pub fn count(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Appends the values of `other`.
+    pub fn append(&mut self, other: &Self) {
+        let (terms, pools) = (self.terms.len(), self.pools.len() as u32);
+        self.values.extend(other.values.iter().map(|&(end, radius)| (terms + end, radius)));
+        let moved = |term: &Term| Term { pool: term.pool.saturating_add(pools), ..*term };
+        self.terms.extend(other.terms.iter().map(moved));
+        self.pools.extend_from_slice(&other.pools);
+    }
+
+    /// New values, each `Σ factor * self[index]` to within a radius.
+    pub fn mix<T>(&self, sums: impl IntoIterator<Item = (T, f64)>) -> Self
+    where
+        T: IntoIterator<Item = (usize, f64)>,
+    {
+        let mut mixed = Self { pools: self.pools.clone(), ..Self::default() };
+        for (sum, mut radius) in sums {
+            for (index, factor) in sum {
+                // `apply` allows for the rounding of these products.
+                let scaled = |term: &Term| Term { factor: factor * term.factor, ..*term };
+                mixed.terms.extend(self.terms_of(index..index + 1).iter().map(scaled));
+                if self.values[index].1 > 0.0 {
+                    radius = round_up(radius + factor.abs() * self.values[index].1, 2);
+                }
+            }
+            mixed.values.push((mixed.terms.len(), radius));
+        }
+        mixed
+    }
+
+    /// Makes `rows` the pool that [`Image::push_row`] refers to.
+    pub(crate) fn add_pool(&mut self, rows: Rows) {
+        self.pools.push(Arc::new(rows));
+    }
+
+    pub(crate) fn push_zero(&mut self) {
+        self.values.push((self.terms.len(), 0.0));
+    }
+
+    pub(crate) fn push_variable(&mut self, variable: usize, factor: f64) {
+        self.terms.push(Term { pool: VARIABLE, index: variable as u32, factor });
+        self.push_zero();
+    }
+
+    pub(crate) fn push_row(&mut self, row: usize, factor: f64) {
+        self.terms.push(Term { pool: self.pools.len() as u32 - 1, index: row as u32, factor });
+        self.push_zero();
+    }
+
+    #[inline(always)]
+    fn terms_of(&self, values: Range<usize>) -> &[Term] {
+        let start = |value: usize| value.checked_sub(1).map_or(0, |last| self.values[last].0);
+        &self.terms[start(values.start)..start(values.end)]
+    }
+
+    /// The values themselves as rows.
+    pub fn rows(&self, system: &System) -> Rows {
+        let is_whole = |pool: &Rows| {
+            [pool.count(), self.terms.len()] == [self.count(); 2]
+                && (self.terms.iter().zip(&self.values).enumerate()).all(|(at, (term, value))| {
+                    (term.pool, term.index as usize, term.factor, *value)
+                        == (0, at, 1.0, (at + 1, 0.0))
+                })
+        };
+        match &self.pools[..] {
+            [pool] if is_whole(pool) => Rows::clone(pool),
+            _ => {
+                let zeros = vec![0.0; self.count()];
+                let identity = Arc::new(Matrix::diagonal(&vec![1.0; self.count()]));
+                self.apply(system, &identity, 0, &zeros, &zeros)
+            }
+        }
+    }
+
+    /// `rows`, which read the values of this image, as rows over the variables of `system`.
+    pub(crate) fn express(&self, system: &System, rows: &Rows) -> Rows {
+        self.apply(system, rows.matrix(), rows.columns().start, rows.bias(), rows.radius())
+    }
+
+    /// `matrix * self[first..] + bias`, to within `radius`, as rows over `system`.
+    ///
+    /// Each new coefficient and bias is a sum of products `weight * factor * entry`. Weighted by
+    /// the variables' magnitudes, the absolute values of all those products add up to at most
+    /// `Σ |weight| * mass(value)`, so γ times that bounds what their rounding does to a row.
+    pub fn apply(
+        &self,
+        system: &System,
+        matrix: &Arc<Matrix>,
+        first: usize,
+        bias: &[f64],
+        radius: &[f64],
+    ) -> Rows {
+        let read = first..first + matrix.columns();
+        let terms = self.terms_of(read.clone());
+        let gamma = gamma(terms.len() + read.len());
+        let (mut constants, mut errors) = (vec![0.0; read.len()], vec![0.0; read.len()]);
+        let (mut start, mut end) = (usize::MAX, 0);
+        for (column, value) in read.clone().enumerate() {
+            errors[column] = self.values[value].1;
+            for term in self.terms_of(value..value + 1) {
+                let index = term.index as usize;
+                let (reach, error) = match self.pools.get(term.pool as usize) {
+                    None => (index..index + 1, gamma * system.magnitudes()[index]),
+                    Some(pool) => {
+                        constants[column] += term.factor * pool.bias()[index];
+                        (pool.columns(), pool.radius()[index] + gamma * pool.mass()[index])
+                    }
+                };
+                errors[column] += term.factor.abs() * error + system.underflow();
+                if !reach.is_empty() {
+                    (start, end) = (start.min(reach.start), end.max(reach.end));
+                }
+            }
+        }
+        let span = start.min(end)..end;
+        let (mut bias, mut radius) = (bias.to_vec(), radius.to_vec());
+        let floor = system.underflow() + UNDERFLOW;
+        vectorized(
+            #[inline(always)]
+            || {
+                for (index, (bias, radius)) in bias.iter_mut().zip(&mut radius).enumerate() {
+                    let row = matrix.row(index);
+                    let error = row.dot_by(&errors, f64::abs) + gamma * bias.abs();
+                    *radius = (*radius + error) * (1.0 + gamma) + floor;
+                    *bias += row.dot_by(&constants, |weight| weight);
+                }
+            },
+        );
+        let matrix = match matrix.as_dense() {
+            _ if self.only_renames(read.clone(), &span) => Arc::clone(matrix),
+            Some(weights) => Arc::new(self.dense_product(weights, matrix.rows(), read, &span)),
+            None => Arc::new(self.sparse_product(matrix, first, &span)),
+        };
+        Rows::new(span.start, matrix, bias, radius, system.magnitudes())
+    }
+
+    /// Whether the values in `read` are just the variables in `span`.
+    fn only_renames(&self, read: Range<usize>, span: &Range<usize>) -> bool {
+        read.len() == span.len()
+            && read.zip(span.clone()).all(|(value, variable)| {
+                matches!(self.terms_of(value..value + 1),
+                    [Term { pool: VARIABLE, index, factor: 1.0 }] if *index as usize == variable)
+            })
+    }
+
+    fn dense_product(
+        &self,
+        weights: &[f64],
+        rows: usize,
+        read: Range<usize>,
+        span: &Range<usize>,
+    ) -> Matrix {
+        let (columns, width) = (read.len(), span.len());
+        let mut result = vec![0.0; rows * width];
+        if result.is_empty() {
+            return Matrix::dense(rows, width, result);
+        }
+        let mut uses: Vec<(usize, Term)> = Vec::with_capacity(columns);
+        for (column, value) in read.enumerate() {
+            uses.extend(self.terms_of(value..value + 1).iter().map(|term| (column, *term)));
+        }
+        uses.sort_by_key(|(_, term)| term.pool);
+        for uses in uses.chunk_by(|a, b| a.1.pool == b.1.pool) {
+            // Adds each used column of `weights` to the column of its term's index.
+            let gather = |target: &mut [f64], width: usize, first: usize| {
+                for (target, weights) in target.chunks_mut(width).zip(weights.chunks(columns)) {
+                    for (column, term) in uses {
+                        target[term.index as usize - first] += weights[*column] * term.factor;
+                    }
+                }
+            };
+            let Some(pool) = self.pools.get(uses[0].1.pool as usize) else {
+                gather(&mut result, width, span.start);
+                continue;
+            };
+            if pool.columns().is_empty() {
+                continue;
+            }
+            let mut left = vec![0.0; rows * pool.count()];
+            gather(&mut left, pool.count(), 0);
+            let result = &mut result[pool.columns().start - span.start..];
+            if let Some(right) = pool.matrix().as_dense() {
+                let left = Strided::by_rows(&left, rows, pool.count());
+                kernel::multiply_add(left, right, pool.columns().len(), result, width);
+                continue;
+            }
+            for (result, left) in result.chunks_mut(width).zip(left.chunks(pool.count())) {
+                for (index, &factor) in left.iter().enumerate().filter(|entry| *entry.1 != 0.0) {
+                    pool.row(index).add_to(factor, result);
+                }
+            }
+        }
+        Matrix::dense(rows, width, result)
+    }
+
+    fn sparse_product(&self, matrix: &Matrix, first: usize, span: &Range<usize>) -> Matrix {
+        let terms = |column: usize| self.terms_of(first + column..first + column + 1);
+        let pool = |term: &Term| self.pools.get(term.pool as usize);
+        let mut used = self.terms_of(first..first + matrix.columns()).iter().filter_map(pool);
+        let width = span.len();
+        if used.any(|pool| pool.matrix().as_dense().is_some() && 2 * pool.columns().len() > width) {
+            // The result is about as dense as that pool.
+            let mut result = vec![0.0; matrix.rows() * width];
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (index, sums) in result.chunks_mut(width).enumerate() {
+                        for (column, weight) in matrix.row(index).entries() {
+                            for term in terms(column) {
+                                let (at, factor) = (term.index as usize, weight * term.factor);
+                                match pool(term) {
+                                    None => sums[at - span.start] += factor,
+                                    Some(pool) if pool.columns().is_empty() => {}
+                                    Some(pool) => {
+                                        let sums = &mut sums[pool.columns().start - span.start..];
+                                        pool.row(at).add_to(factor, sums);
+                                    }
+                                }
+                            }
+                        }
+                    }
+                },
+            );
+            return Matrix::dense(matrix.rows(), width, result);
+        }
+        let mut result = SparseRows::new(width);
+        let (mut sums, mut touched) = (vec![0.0; width], Vec::new());
+        for index in 0..matrix.rows() {
+            let mut add = |variable: usize, amount: f64| {
+                let column = variable - span.start;
+                if sums[column] == 0.0 {
+                    touched.push(column);
+                }
+                sums[column] += amount;
+            };
+            for (column, weight) in matrix.row(index).entries() {
+                for term in terms(column) {
+                    let (at, factor) = (term.index as usize, weight * term.factor);
+                    match pool(term) {
+                        None => add(at, factor),
+                        Some(pool) => pool.terms(at).for_each(|(v, entry)| add(v, factor * entry)),
+                    }
+                }
+            }
+            // A column that is listed twice yields a zero the second time, which is dropped.
+            touched.sort_unstable();
+            result
+                .push(touched.drain(..).map(|column| (column, std::mem::take(&mut sums[column]))));
+        }
+        result.finish()
+    }
+}

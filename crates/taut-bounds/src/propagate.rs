@@ -1,0 +1,138 @@
+//! Ranges for the arguments of a layer, by interval and by symbolic propagation.
+
+use rayon::prelude::*;
+use taut_core::kernel::{LANES, Lanes, lanes, vectorized};
+use taut_core::{Deadline, Graph, Interval, KnownBounds};
+
+use crate::rounding::{gamma, lower_bound};
+use crate::sweep::LeastArea;
+use crate::{Image, Pending, Rows, Sweep, System};
+
+/// The rows that one sweep bounds from both sides.
+const BATCH: usize = LANES / 2;
+
+/// The multiply-adds per lane from which a layer's sweeps are worth sharing among threads.
+const PARALLEL_FROM: usize = 200_000;
+
+/// How to bound a layer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Propagation {
+    /// From the ranges of the variables that it reads.
+    Interval,
+    /// Also by back-substitution to the inputs.
+    Symbolic,
+}
+
+/// Bounds layers. After its deadline it falls back on intervals, which are quick and still sound.
+#[derive(Clone, Debug)]
+pub struct Propagator {
+    method: Propagation,
+    deadline: Deadline,
+    sweep: Sweep,
+}
+
+impl Propagator {
+    /// A propagator that uses `method` until `deadline`.
+    pub fn new(method: Propagation, deadline: &Deadline) -> Self {
+        Self { method, deadline: deadline.clone(), sweep: Sweep::default() }
+    }
+
+    /// Compiles `graph` on the box `sides`, and bounds all its activations.
+    pub fn bound_graph(&mut self, graph: &Graph, sides: &[Interval]) -> (System, KnownBounds) {
+        let mut bounds = KnownBounds::default();
+        let system = System::compile(graph, sides, |system, node, mut layer| {
+            self.bound_layer(system, &mut layer);
+            bounds.set(node, layer.ranges.clone());
+            if self.method == Propagation::Symbolic {
+                return system.place(&layer);
+            }
+            let mut values = Image::default();
+            system.add_layer(&layer, |_| false, &mut values);
+            values
+        });
+        (system, bounds)
+    }
+
+    /// Tightens the ranges of `layer`, as far as is needed to tell which neurons are stable.
+    pub fn bound_layer(&mut self, system: &System, layer: &mut Pending) {
+        by_intervals(system, &layer.rows, &mut layer.ranges);
+        let open: Vec<usize> =
+            (0..layer.kinds.len()).filter(|&i| layer.stable(i).is_none()).collect();
+        self.by_sweeps(system, &layer.rows, &open, &mut layer.ranges);
+    }
+
+    /// The range of each of `rows`.
+    pub fn ranges(&mut self, system: &System, rows: &Rows) -> Vec<Interval> {
+        let mut ranges = vec![Interval::ALL; rows.count()];
+        by_intervals(system, rows, &mut ranges);
+        self.by_sweeps(system, rows, &Vec::from_iter(0..rows.count()), &mut ranges);
+        ranges
+    }
+
+    fn by_sweeps(
+        &mut self,
+        system: &System,
+        rows: &Rows,
+        chosen: &[usize],
+        ranges: &mut [Interval],
+    ) {
+        // Intervals are exact for rows that read only inputs.
+        if self.method == Propagation::Interval || rows.columns().end <= system.sides().len() {
+            return;
+        }
+        let rows = rows.select(chosen);
+        let batch = |sweep: &mut Sweep, first: usize| {
+            let count = BATCH.min(chosen.len() - first);
+            sweep.run(system, &rows, first, &BOTH_SIDES[..count], &mut LeastArea)
+        };
+        let mut record = |first: usize, bounds: Lanes| {
+            for (&index, ends) in chosen[first..].iter().zip(bounds.as_chunks::<2>().0) {
+                ranges[index] = ranges[index].intersect(Interval::new(ends[0], -ends[1]));
+            }
+        };
+        let batches = chosen.len().div_ceil(BATCH);
+        if batches * (system.cost() + system.values().len()) < PARALLEL_FROM {
+            (0..batches).for_each(|at| record(at * BATCH, batch(&mut self.sweep, at * BATCH)));
+            return;
+        }
+        let found: Vec<Lanes> = (0..batches)
+            .into_par_iter()
+            .map_init(Sweep::default, |sweep, at| match self.deadline.expired() {
+                true => lanes(|_| f64::NEG_INFINITY),
+                false => batch(sweep, at * BATCH),
+            })
+            .collect();
+        found.into_iter().enumerate().for_each(|(at, bounds)| record(at * BATCH, bounds));
+    }
+}
+
+/// Row `i` goes to lane `2 i` as it is, and to lane `2 i + 1` negated.
+static BOTH_SIDES: [Lanes; BATCH] = {
+    let (mut factors, mut row) = ([[0.0; LANES]; BATCH], 0);
+    while row < BATCH {
+        (factors[row][2 * row], factors[row][2 * row + 1]) = (1.0, -1.0);
+        row += 1;
+    }
+    factors
+};
+
+fn by_intervals(system: &System, rows: &Rows, ranges: &mut [Interval]) {
+    let read = &system.values()[rows.columns()];
+    let centres: Vec<f64> = read.iter().map(|value| value.centre()).collect();
+    let reaches: Vec<f64> = read.iter().map(|value| value.width() / 2.0).collect();
+    // A centre and a reach each err by one rounding of the magnitude, and so do their sums by γ.
+    let gamma = 2.0 * gamma(read.len());
+    vectorized(
+        #[inline(always)]
+        || {
+            for (index, range) in ranges.iter_mut().enumerate() {
+                let row = rows.row(index);
+                let centre = row.dot_by(&centres, |weight| weight) + rows.bias()[index];
+                let reach = row.dot_by(&reaches, f64::abs) + rows.radius()[index];
+                let error = gamma * rows.mass()[index] + system.underflow();
+                let ends = [centre - reach, -centre - reach].map(|end| lower_bound(end, error));
+                *range = range.intersect(Interval::new(ends[0], -ends[1]));
+            }
+        },
+    );
+}

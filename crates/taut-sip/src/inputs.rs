@@ -1,0 +1,332 @@
+//! Branch and bound over the inputs.
+//!
+//! Each box inherits its parent's system, bounds it again and folds what has become stable, so the
+//! network shrinks as the boxes do.
+
+use std::sync::Arc;
+
+use taut_attack::Target;
+use taut_bounds::relaxation::Shape;
+use taut_bounds::{Ascent, Goal, Propagation, Propagator, System};
+use taut_core::kernel::{LANES, Lanes, lanes};
+use taut_core::{Answer, Deadline, Interval};
+
+use crate::frontier::{Domain, Frontier, Yield};
+use crate::leaf::{self, Leaf};
+use crate::problem::{Problem, pass_cost};
+use crate::{Engine, tune};
+
+/// The memory of the boxes that wait in order of their bound.
+const CAPACITY: usize = 24 << 20;
+
+/// The gradient steps on each box.
+const STEPS: usize = 3;
+
+/// A box with at most this many neurons, or this deep, goes to the linear program as well.
+const LEAF_NEURONS: usize = 1;
+const LEAF_DEPTH_PER_INPUT: usize = 24;
+
+struct Cell {
+    /// The system of the box that this one was cut from.
+    parent: Arc<System>,
+    sides: Vec<Interval>,
+    open: Vec<Aim>,
+    depth: u32,
+}
+
+/// A goal that is open in a box, with the best mix of its rows and that mix's bound.
+#[derive(Clone)]
+struct Aim {
+    goal: usize,
+    mix: Vec<(usize, f64)>,
+    bound: f64,
+}
+
+impl Domain for Cell {
+    fn bound(&self) -> f64 {
+        self.open.iter().map(|aim| aim.bound).fold(0.0, f64::min)
+    }
+
+    fn depth(&self) -> u32 {
+        self.depth
+    }
+
+    fn bytes(&self) -> usize {
+        8 * self.parent.cost() + 100 * (self.parent.values().len() + self.open.len())
+    }
+}
+
+struct Memory {
+    ascent: Ascent,
+    propagator: Propagator,
+    variables: Vec<Lanes>,
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        let propagator = Propagator::new(Propagation::Symbolic, &Deadline::default());
+        Self { ascent: Ascent::default(), propagator, variables: Vec::new() }
+    }
+}
+
+pub(crate) struct InputSearch<'a> {
+    problem: &'a Problem<'a>,
+    frontier: Frontier<Cell, Memory>,
+}
+
+impl<'a> InputSearch<'a> {
+    pub fn new(problem: &'a Problem) -> Self {
+        let aim =
+            |(goal, open): (usize, &Goal)| Aim { goal, mix: open.first_mix(), bound: open.bound };
+        let root = Cell {
+            parent: Arc::clone(&problem.system),
+            sides: problem.system.sides().to_vec(),
+            open: problem.open.iter().enumerate().map(aim).collect(),
+            depth: 0,
+        };
+        Self {
+            problem,
+            frontier: Frontier::new(Yield { open: vec![root], ..Yield::default() }, CAPACITY),
+        }
+    }
+}
+
+impl Engine for InputSearch<'_> {
+    fn advance(&mut self, budget: u64) -> Result<u64, Answer> {
+        let problem = self.problem;
+        self.frontier.explore(problem.search, budget, 1, |memory, cells, result| {
+            cells.into_iter().try_for_each(|cell| visit(problem, memory, cell, result))
+        })
+    }
+
+    fn progress(&self) -> f64 {
+        let gap = self.problem.open.iter().map(|goal| goal.bound).fold(0.0, f64::min);
+        self.frontier.progress(1, |_| gap)
+    }
+
+    fn suspect(&self) -> Option<Target> {
+        self.frontier.worst(|cell| Target {
+            sides: cell.parent.region(),
+            disjuncts: cell.open.iter().map(|aim| self.problem.open[aim.goal].disjunct).collect(),
+            start: None,
+        })
+    }
+}
+
+/// Bounds one box, and cuts what remains of it in two.
+fn visit(
+    problem: &Problem,
+    memory: &mut Memory,
+    mut cell: Cell,
+    result: &mut Yield<Cell>,
+) -> Result<(), Answer> {
+    problem.search.counts.add_domains(1);
+    let system = if cell.depth == 0 {
+        cell.parent
+    } else {
+        result.spent += pass_cost(&cell.parent) * (3 + cell.parent.neurons().len() as u64 / 20);
+        match cell.parent.folded(&cell.sides, Some(&mut memory.propagator)) {
+            Some(system) => Arc::new(system),
+            None => return Ok(()),
+        }
+    };
+    let (mut remaining, mut blame) = (None, vec![0.0; system.neurons().len()]);
+    for aims in cell.open.chunks_mut(LANES) {
+        result.spent += pass_cost(&system) * (2 * STEPS as u64 + 3);
+        bound(problem, &system, &mut memory.ascent, aims, &mut remaining, &mut blame)?;
+    }
+    cell.open.retain(|aim| aim.bound <= 0.0);
+    let Some(sides) = remaining else { return Ok(()) };
+
+    let choice = choose_input(&system, &sides, &blame, &mut memory.variables);
+    let is_deep = cell.depth as usize > LEAF_DEPTH_PER_INPUT * sides.len();
+    if system.neurons().len() <= LEAF_NEURONS || is_deep || choice.is_none() {
+        let mut open = Vec::new();
+        for aim in cell.open {
+            let goal = &problem.open[aim.goal];
+            let outcome = match is_deep || choice.is_none() {
+                true => leaf::exhaust(problem, &system, goal, &[], &mut result.spent)?,
+                false => leaf::decide(problem, &system, goal, &[], &mut result.spent)?,
+            };
+            match outcome {
+                Leaf::Refuted => {}
+                Leaf::Undecided(reason) => result.undecided = Some(reason),
+                Leaf::Open(_) => open.push(aim),
+            }
+        }
+        cell.open = open;
+    }
+    if let Some(input) = choice.filter(|_| !cell.open.is_empty()) {
+        let Interval { lower, upper } = sides[input];
+        let middle = sides[input].centre();
+        for half in [Interval::new(lower, middle), Interval::new(middle, upper)] {
+            let (parent, mut sides) = (Arc::clone(&system), sides.clone());
+            sides[input] = half;
+            result.open.push(Cell {
+                parent,
+                sides,
+                open: cell.open.clone(),
+                depth: cell.depth + 1,
+            });
+        }
+    }
+    Ok(())
+}
+
+/// Improves the bounds of up to [`LANES`] aims; a refuted one ends with a positive bound. The part
+/// of the box that an open one could not exclude is added to `remaining`, and what each neuron's
+/// relaxation costs it to `blame`.
+fn bound(
+    problem: &Problem,
+    system: &System,
+    ascent: &mut Ascent,
+    aims: &mut [Aim],
+    remaining: &mut Option<Vec<Interval>>,
+    blame: &mut [f64],
+) -> Result<(), Answer> {
+    // Spare lanes try other mixes and step lengths for the same aims.
+    let count = aims.len();
+    ascent.reset(system);
+    for lane in 0..LANES {
+        let (mix, variant) = (&aims[lane % count].mix, lane / count);
+        let (favourite, pull) =
+            (variant % mix.len(), [0.0, 1.0, 0.3, 0.1][variant.div_ceil(mix.len()) % 4]);
+        let pulled = |(at, &(row, weight)): (usize, &(usize, f64))| {
+            (row, weight * (1.0 - pull) + pull * f64::from(at == favourite))
+        };
+        ascent.aim(lane, mix.iter().enumerate().map(pulled));
+    }
+    let rate = lanes(|k| tune!("IRATE", 0.5) * [1.0, 0.6, 1.5, 0.3, 2.0][k / count % 5]);
+    let mut boxes = vec![system.sides().to_vec(); count];
+    aims.iter_mut().for_each(|aim| aim.bound = f64::NEG_INFINITY);
+    let mut bounds = [0.0; LANES];
+    for step in 0..=tune!("ISTEPS", STEPS as f64) as usize {
+        if step > 0 {
+            ascent.improve(
+                system,
+                system.outputs(),
+                &lanes(|k| rate[k] * tune!("IDECAY", 0.7).powi(step as i32 - 1)),
+                &rate,
+            );
+        }
+        bounds = ascent.bound(system, system.outputs());
+        for (lane, &bound) in bounds.iter().enumerate() {
+            let aim = &mut aims[lane % count];
+            if bound > aim.bound {
+                aim.bound = bound;
+                aim.mix.copy_from_slice(ascent.mix(lane));
+            }
+            let plane = ascent.sweep().coefficients().iter().map(|plane| plane[lane]);
+            if aim.bound <= 0.0 && !clip(&mut boxes[lane % count], system.sides(), plane, bound) {
+                aim.bound = f64::INFINITY;
+            }
+        }
+        if aims.iter().all(|aim| aim.bound > 0.0) {
+            return Ok(());
+        }
+    }
+    let goal = |lane: usize| {
+        Some(&aims[lane % count]).filter(|aim| aim.bound <= 0.0).map(|aim| &problem.open[aim.goal])
+    };
+    problem.probe(ascent, system, &std::array::from_fn(goal), false)?;
+    for (first, sides) in boxes.into_iter().enumerate().filter(|(at, _)| aims[*at].bound <= 0.0) {
+        let best = (first..LANES).step_by(count).max_by(|&a, &b| bounds[a].total_cmp(&bounds[b]));
+        let lane = best.unwrap_or(first);
+        for (index, (blame, neuron)) in blame.iter_mut().zip(system.neurons()).enumerate() {
+            let middle = neuron.kind.cut(neuron.range).unwrap_or(neuron.range.upper);
+            *blame += match tune!("IBLAME", 0.0) {
+                0.0 => ascent.loss(system, lane, index, middle),
+                1.0 => {
+                    ascent.lambda(lane, index).abs() * -neuron.range.lower * neuron.range.upper
+                        / neuron.range.width()
+                }
+                _ => ascent.loss(system, lane, index, ascent.argument(lane, index)),
+            };
+        }
+        match remaining {
+            Some(hull) => {
+                hull.iter_mut().zip(sides).for_each(|(hull, side)| *hull = hull.hull(side))
+            }
+            None => *remaining = Some(sides),
+        }
+    }
+    Ok(())
+}
+
+/// Cuts from `sides` what a plane shows to be safe, and returns whether anything is left.
+///
+/// On the box `whole` the excess is at least `bound + Σ plane[i] * (x[i] - corner[i])`. No term is
+/// negative, so an unsafe input keeps each of them at or below `-bound`.
+fn clip(
+    sides: &mut [Interval],
+    whole: &[Interval],
+    plane: impl Iterator<Item = f64>,
+    bound: f64,
+) -> bool {
+    for ((side, whole), slope) in sides.iter_mut().zip(whole).zip(plane) {
+        if slope.abs() * whole.width() > -bound {
+            let reach = (-bound / slope.abs()).next_up();
+            let within = if slope > 0.0 {
+                Interval::new(whole.lower, (whole.lower + reach).next_up())
+            } else {
+                Interval::new((whole.upper - reach).next_down(), whole.upper)
+            };
+            *side = side.intersect(within);
+        }
+    }
+    !sides.iter().any(|side| side.is_empty())
+}
+
+/// The input to bisect: each neuron's blame is shared among the inputs by how far they move it.
+/// `None` if no side can be cut any more.
+fn choose_input(
+    system: &System,
+    sides: &[Interval],
+    blame: &[f64],
+    variables: &mut Vec<Lanes>,
+) -> Option<usize> {
+    let count = sides.len();
+    let mut moves = vec![0.0; blame.len() * count];
+    variables.resize(system.values().len(), [0.0; LANES]);
+    // Lane 0 stays at the centre and each other lane moves one input, through the neurons' chords.
+    for first in (0..count).step_by(LANES - 1) {
+        for (input, (values, side)) in variables.iter_mut().zip(sides).enumerate() {
+            *values =
+                lanes(|k| if k > 0 && first + k - 1 == input { side.upper } else { side.centre() });
+        }
+        system.forward(
+            variables,
+            usize::MAX,
+            #[inline(always)]
+            |layer, values| {
+                for index in layer.neurons.clone() {
+                    let neuron = &system.neurons()[index];
+                    let z = &mut values[neuron.variable - layer.variables.start];
+                    for (moved, z_k) in moves[index * count..][first..count].iter_mut().zip(&z[1..])
+                    {
+                        *moved = (z_k - z[0]).abs();
+                    }
+                    let ends =
+                        [neuron.range.lower, neuron.range.upper].map(|end| neuron.kind.apply(end));
+                    let slope = (ends[1] - ends[0]) / neuron.range.width();
+                    *z = lanes(|k| slope * z[k]);
+                }
+            },
+        );
+    }
+    let mut scores = vec![0.0; count];
+    for (moves, blame) in moves.chunks(count.max(1)).zip(blame) {
+        let share = blame / moves.iter().sum::<f64>();
+        if share.is_finite() {
+            scores.iter_mut().zip(moves).for_each(|(score, moved)| *score += share * moved);
+        }
+    }
+    let divisible = |&input: &usize| {
+        let (side, middle) = (sides[input], sides[input].centre());
+        side.lower < middle && middle < side.upper
+    };
+    let rank = |input: usize| (scores[input], sides[input].width());
+    (0..count)
+        .filter(divisible)
+        .max_by(|&a, &b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal))
+}

@@ -1,0 +1,251 @@
+//! Branch and bound over the neurons, with a tree for each disjunct.
+
+use std::sync::Arc;
+
+use taut_attack::Target;
+use taut_bounds::{Ascent, Goal, Multipliers, System};
+use taut_core::kernel::{LANES, Lanes};
+use taut_core::{Answer, Rigor};
+
+use crate::branch::{Brancher, Effort, PARENTS, Part};
+use crate::frontier::{Domain, Frontier, Yield};
+use crate::leaf::{self, Leaf};
+use crate::problem::{Problem, pass_cost};
+use crate::tighten::tighten;
+use crate::{Engine, trace, tune};
+
+/// The memory of the domains that wait in order of their bound.
+const CAPACITY: usize = 32 << 20;
+
+/// The largest tableau of a linear program on a domain that could still be split.
+const SMALL_PROGRAM: usize = 200_000;
+
+struct Branch {
+    goal: usize,
+    part: Part,
+    depth: u32,
+}
+
+impl Domain for Branch {
+    fn bound(&self) -> f64 {
+        self.part.bound
+    }
+
+    fn depth(&self) -> u32 {
+        self.depth
+    }
+
+    fn bytes(&self) -> usize {
+        200 + self.part.multipliers.knobs.len() + size_of_val(&self.part.multipliers.splits[..])
+    }
+}
+
+pub(crate) struct NeuronSearch<'a> {
+    problem: &'a Problem<'a>,
+    system: Arc<System>,
+    /// The goals that the bounds at the root leave open.
+    open: Vec<usize>,
+    frontier: Option<Frontier<Branch, Option<Ascent>>>,
+    /// The sum of the open goals' bounds at the root.
+    gap: f64,
+    /// How often the system has been tightened, and the work until the next time.
+    level: u32,
+    patience: Option<u64>,
+    suspect: Option<(usize, Vec<f64>)>,
+}
+
+impl<'a> NeuronSearch<'a> {
+    pub fn new(problem: &'a Problem) -> Self {
+        let (system, open) = (Arc::clone(&problem.system), (0..problem.open.len()).collect());
+        Self {
+            problem,
+            system,
+            open,
+            frontier: None,
+            gap: 0.0,
+            level: 0,
+            patience: None,
+            suspect: None,
+        }
+    }
+
+    /// Bounds each open goal with care, and starts its tree.
+    fn plant(&mut self) -> Result<u64, Answer> {
+        let (problem, mut ascent, mut result) = (self.problem, Ascent::default(), Yield::default());
+        ascent.reset(&self.system);
+        let effort = Effort {
+            steps: tune!("RSTEPS", 30.0) as usize,
+            rate: tune!("RRATE", 0.4),
+            tests: tune!("TESTS", 3.0) as usize,
+        };
+        let mut brancher = brancher(problem, &self.system, &mut ascent, effort);
+        for goals in self.open.chunks(LANES) {
+            let start = |&goal: &usize| Multipliers {
+                mix: problem.open[goal].first_mix(),
+                ..Multipliers::default()
+            };
+            let starts: Vec<_> = goals.iter().map(start).collect();
+            let bounds = brancher.start(&Vec::from_iter(&starts), &[0.0; LANES]);
+            harvest(
+                problem,
+                &mut brancher,
+                goals.iter().map(|&goal| (goal, 0)),
+                &bounds,
+                &mut result,
+            )?;
+            let worst =
+                (0..goals.len()).min_by(|&a, &b| bounds[a].total_cmp(&bounds[b])).unwrap_or(0);
+            self.suspect = Some((goals[worst], brancher.ascent.probed(&self.system, worst)));
+        }
+        if let Some(reason) = result.undecided.filter(|_| result.open.is_empty()) {
+            return Err(Answer::Unknown(reason.into()));
+        }
+        if result.open.is_empty() {
+            return Err(Answer::Proved(Rigor::Exact));
+        }
+        if result.undecided.is_none() {
+            self.open = result.open.iter().map(|root| root.goal).collect();
+        }
+        self.gap = result.open.iter().map(|root| root.part.bound).sum();
+        trace!(
+            "plant: neurons {} cost {} bounds {:.4?}",
+            self.system.neurons().len(),
+            self.system.cost(),
+            result.open.iter().map(|root| root.part.bound).collect::<Vec<_>>()
+        );
+        let spent = brancher.spent + result.spent;
+        self.frontier = Some(Frontier::new(result, CAPACITY));
+        Ok(spent)
+    }
+
+    /// Tightens the system's ranges harder than last time, and starts again on the result.
+    fn restart(&mut self) -> Result<u64, Answer> {
+        let (old_gap, mut spent) = (self.gap, 0);
+        let tighter = tighten(&self.system, self.level, self.problem.search, &mut spent);
+        self.system = Arc::new(tighter.ok_or(Answer::Proved(Rigor::Exact))?);
+        self.level += 1;
+        spent += self.plant()?;
+        self.patience = (self.gap > tune!("GAIN", 0.8) * old_gap
+            && (self.level as f64) < tune!("LEVELS", 9.0))
+        .then_some((spent as f64 * tune!("PATIENCE", 2.0)) as u64);
+        Ok(spent)
+    }
+}
+
+impl Engine for NeuronSearch<'_> {
+    fn advance(&mut self, budget: u64) -> Result<u64, Answer> {
+        let (problem, system) = (self.problem, &*self.system);
+        let Some(frontier) = &mut self.frontier else {
+            let is_deep =
+                system.layers().iter().filter(|layer| !layer.neurons.is_empty()).count() > 1;
+            self.patience = (is_deep && tune!("LEVELS", 9.0) > 0.0)
+                .then(|| pass_cost(system) * system.neurons().len() as u64 / 2);
+            return self.plant();
+        };
+        if self.patience == Some(0) {
+            return self.restart();
+        }
+        let budget = self.patience.map_or(budget, |patience| patience.min(budget));
+        let spent =
+            frontier.explore(problem.search, budget, PARENTS, |ascent, parents, result| {
+                let ascent = ascent.get_or_insert_with(|| {
+                    let mut ascent = Ascent::default();
+                    ascent.reset(system);
+                    ascent
+                });
+                let effort = Effort {
+                    steps: tune!("STEPS", 10.0) as usize,
+                    rate: tune!("RATE", 0.15),
+                    tests: tune!("TESTS", 3.0) as usize,
+                };
+                let mut brancher = brancher(problem, system, ascent, effort);
+                let bounds = brancher.split(
+                    &Vec::from_iter(parents.iter().map(|branch| &branch.part)),
+                    &[0.0; LANES],
+                );
+                let children =
+                    parents.iter().flat_map(|parent| [(parent.goal, parent.depth + 1); 2]);
+                harvest(problem, &mut brancher, children, &bounds, result)?;
+                result.spent += brancher.spent;
+                Ok(())
+            })?;
+        self.patience = self.patience.map(|patience| patience.saturating_sub(spent));
+        Ok(spent)
+    }
+
+    fn progress(&self) -> f64 {
+        let Some(frontier) = &self.frontier else { return 0.0 };
+        frontier.progress(self.problem.open.len(), |branch| self.problem.open[branch.goal].bound)
+    }
+
+    fn suspect(&self) -> Option<Target> {
+        let (_, start) = self.suspect.as_ref()?;
+        Some(Target {
+            sides: self.system.region(),
+            disjuncts: self.open.iter().map(|&goal| self.problem.open[goal].disjunct).collect(),
+            start: Some(start.clone()),
+        })
+    }
+}
+
+fn brancher<'a>(
+    problem: &'a Problem,
+    system: &'a System,
+    ascent: &'a mut Ascent,
+    effort: Effort,
+) -> Brancher<'a> {
+    Brancher {
+        ascent,
+        system,
+        rows: system.outputs(),
+        deadline: problem.search.deadline,
+        effort,
+        spent: 0,
+    }
+}
+
+/// Looks for a counterexample in the lanes that `bounds` leave open, and keeps them as domains.
+/// `lanes` has the goal and the depth of each lane in use.
+fn harvest(
+    problem: &Problem,
+    brancher: &mut Brancher,
+    lanes: impl Iterator<Item = (usize, u32)>,
+    bounds: &Lanes,
+    result: &mut Yield<Branch>,
+) -> Result<(), Answer> {
+    let system = brancher.system;
+    let used = lanes.inspect(|_| problem.search.counts.add_domains(1)).enumerate();
+    let open: Vec<_> = used.filter(|(lane, _)| bounds[*lane] <= 0.0).collect();
+    let mut goals: [Option<&Goal>; LANES] = [None; LANES];
+    open.iter().for_each(|&(lane, (goal, _))| goals[lane] = Some(&problem.open[goal]));
+    if !open.is_empty() {
+        problem.probe(brancher.ascent, system, &goals, true)?;
+        result.spent += pass_cost(system);
+    }
+    for (lane, (goal, depth)) in open {
+        let mut part = brancher.part(lane, bounds[lane]);
+        // If the relaxations cannot explain the gap, the steps have fallen short or the domain is
+        // violated. Splitting on would show neither soon.
+        let tableau = system.values().len() * (system.neurons().len() + 1);
+        if part.candidates.is_empty()
+            || (part.blame < -part.bound * tune!("LPAT", 1.0) && tableau <= SMALL_PROGRAM)
+        {
+            match leaf::decide(
+                problem,
+                system,
+                &problem.open[goal],
+                &part.multipliers.splits,
+                &mut result.spent,
+            )? {
+                Leaf::Refuted => continue,
+                Leaf::Open(neuron) => part.candidates = vec![neuron],
+                Leaf::Undecided(reason) => {
+                    result.undecided = Some(reason);
+                    continue;
+                }
+            }
+        }
+        result.open.push(Branch { goal, part, depth });
+    }
+    Ok(())
+}
