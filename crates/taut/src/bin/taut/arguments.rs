@@ -56,7 +56,7 @@ impl FromStr for Backends {
     type Err = <BackendKind as FromStr>::Err;
 
     fn from_str(list: &str) -> Result<Self, Self::Err> {
-        let kinds = list.split(',').map(|name| name.trim().to_ascii_lowercase().parse());
+        let kinds = list.split(',').map(str::parse);
         kinds.collect::<Result<_, _>>().map(Self)
     }
 }

@@ -22,7 +22,7 @@ pub struct Row<const N: usize> {
 /// Reads `columns`, each given by the names that a header may call it.
 ///
 /// The list starts at the first row that names a model or a property. A header above it places
-/// the columns; without one they come in order, and the last takes the rest of the row.
+/// the columns; without one the filled cells come in order, and the last column takes the rest.
 pub fn read<const N: usize>(path: &Path, columns: [&[&str]; N]) -> Result<Vec<Row<N>>, Failure> {
     let text = read_text(path).map_err(Failure::at(path))?;
     let width = |separator: &u8| {
@@ -43,7 +43,8 @@ pub fn read<const N: usize>(path: &Path, columns: [&[&str]; N]) -> Result<Vec<Ro
         }
     }
     let rows: Vec<_> = records
-        .map(|(line, cells)| {
+        .map(|(line, mut cells)| {
+            cells.retain(|cell| places.is_some() || !cell.is_empty());
             let cell = |column: usize| match places {
                 Some(places) => places[column].and_then(|place| cells.get(place)).cloned(),
                 None if column + 1 == N => cells.get(column..).map(|rest| rest.join(",")),

@@ -1,0 +1,6 @@
+//! The command line's contract, tested on the real binary.
+
+mod bounds;
+mod run;
+mod support;
+mod verify;
