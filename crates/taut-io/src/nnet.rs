@@ -173,3 +173,58 @@ impl<'a> Lines<'a> {
 fn is_separator(character: char) -> bool {
     matches!(character, ',' | ';') || character.is_whitespace()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `y = 1 - relu(x0 + 2 x1) + relu(3 x0 - 1)` before normalisation.
+    const TEXT: &str = "// A comment.\n2,2,1,2,\n2,2,1,\n0,\n-4,-1e300,\n4,inf,\n2,0,100,\n2,4,10,\n\
+                        1,2,\n3,0,\n0,\n-1,\n-1,1,\n1.0,\n";
+
+    fn output(text: &str, normalisation: Normalisation, input: [f64; 2]) -> f64 {
+        parse(text.as_bytes(), normalisation).unwrap().evaluate(&input)[0]
+    }
+
+    #[test]
+    fn the_layers_are_read_however_the_text_was_saved() {
+        for text in [
+            TEXT.into(),
+            format!("\u{feff}{}", TEXT.replace('\n', "\r\n\r\n")),
+            TEXT.replace('\n', "\r"),
+            TEXT.replace(",\n", "\n").replace(',', ";").trim_end().into(),
+            TEXT.replace(',', "\t").replace("inf", "INF") + "// The end.",
+        ] {
+            assert_eq!(output(&text, Normalisation::Skip, [5.0, 6.0]), -2.0);
+        }
+    }
+
+    #[test]
+    fn normalisation_clamps_and_scales() {
+        for (raw, scaled) in [([3., 2.], [0.5, 0.5]), ([9., 8.], [1., 2.]), ([-9., 8.], [-3., 2.])]
+        {
+            let expected = output(TEXT, Normalisation::Skip, scaled) * 10.0 + 100.0;
+            assert_eq!(output(TEXT, Normalisation::Apply, raw), expected);
+        }
+    }
+
+    #[test]
+    fn faults_name_their_line() {
+        for (from, to, message) in [
+            ("// A comment.", "Title", "line 1: expected the numbers of layers"),
+            ("2,2,1,2,", "2,3,1,2,", "line 3: the sizes must run from 3 to 1"),
+            ("2,2,1,2,", "1e30,2,1,2,", "line 2: the numbers of layers"),
+            ("4,inf", "-5,inf", "line 6: no number lies between"),
+            ("2,4,10", "0,4,10", "line 8: an input's range is zero"),
+            ("3,0,", "3,", "line 10: found 1 numbers for the weights of layer 1, not 2"),
+            ("3,0,", "3,NaN,", "line 10: expected the weights of layer 1, but `NaN`"),
+            ("3,0,", "3,1e999,", "line 10: the weights of layer 1 must be finite"),
+            ("1.0,\n", "", "line 13: the file ends before a bias of layer 2"),
+            ("1.0,\n", "1.", "line 14: the file ends in the middle"),
+            ("1.0,\n", "1.0,\n2,\n", "line 15: data follows"),
+        ] {
+            let error = parse(TEXT.replace(from, to).as_bytes(), Normalisation::Apply).unwrap_err();
+            assert!(error.to_string().starts_with(message), "{error}");
+        }
+    }
+}

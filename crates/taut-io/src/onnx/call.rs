@@ -1,5 +1,7 @@
 //! One use of an operator: its inputs and attributes.
 
+use std::borrow::Cow;
+
 use super::fault::{Result, ensure, invalid};
 use super::proto::{self, Attribute};
 use super::shape;
@@ -54,6 +56,11 @@ impl Call<'_> {
 
     pub fn floats(&self, name: &str) -> Result<Option<&[f32]>> {
         Ok(self.attribute(name, Attribute::FLOATS)?.map(|attribute| &attribute.floats[..]))
+    }
+
+    pub fn text(&self, name: &str, default: &'static str) -> Result<Cow<'_, str>> {
+        let attribute = self.attribute(name, Attribute::TEXT)?;
+        Ok(attribute.map_or(default.into(), |it| String::from_utf8_lossy(&it.text)))
     }
 
     pub fn tensor(&self, name: &str) -> Result<Option<Tensor>> {

@@ -12,7 +12,10 @@ mod proto;
 mod shape;
 mod stored;
 mod tensor;
+#[cfg(test)]
+mod tests;
 mod weights;
+mod window;
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;

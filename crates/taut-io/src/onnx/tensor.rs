@@ -219,8 +219,14 @@ impl Tensor {
     }
 }
 
+/// The row-major position of each element of `shape`, which is within the limits.
+pub fn positions(shape: &[usize]) -> ArrayD<usize> {
+    let positions = ArrayD::from_shape_vec(shape, (0..shape.iter().product()).collect());
+    positions.expect("there is a position for each element")
+}
+
 /// The elements of `array` in row-major order.
-pub fn flatten<T: Copy>(array: ndarray::ArrayViewD<T>) -> Vec<T> {
+pub fn flatten<T: Copy>(array: ArrayViewD<T>) -> Vec<T> {
     let mut elements = Vec::with_capacity(array.len());
     // Unlike `collect`, this runs a tight loop along the last axis.
     array.iter().for_each(|element| elements.push(*element));

@@ -3,7 +3,11 @@
 mod activation;
 mod arithmetic;
 mod constant;
+mod convolution;
+mod normalise;
+mod pool;
 mod product;
+mod resample;
 mod reshape;
 mod select;
 
@@ -31,10 +35,14 @@ fn entry(name: &str) -> Option<(Operator, usize, &'static [&'static str])> {
     use Operator::{Free, Nodes, Parts};
     Some(match name {
         "Add" => (Nodes(arithmetic::add), 2, &["broadcast"]),
+        "AveragePool" => (Nodes(pool::average_pool), 1, pool::AVERAGE_ATTRIBUTES),
+        "BatchNormalization" => (Nodes(normalise::batch_normalisation), 5, normalise::ATTRIBUTES),
         "Cast" => (Free(constant::cast), 1, &["to", "saturate"]),
         "Concat" => (Free(select::concat), usize::MAX, &["axis"]),
         "Constant" => (Free(constant::constant), 0, constant::FORMS),
         "ConstantOfShape" => (Free(constant::of_shape), 1, &["value"]),
+        "Conv" => (Nodes(convolution::conv), 3, convolution::ATTRIBUTES),
+        "ConvTranspose" => (Nodes(convolution::transposed), 3, convolution::TRANSPOSED_ATTRIBUTES),
         "Div" => (Nodes(arithmetic::div), 2, &["broadcast"]),
         "Dropout" => (Free(reshape::dropout), 3, &["ratio", "seed", "is_test"]),
         "Equal" => (Free(constant::equal), 2, &["broadcast"]),
@@ -42,15 +50,20 @@ fn entry(name: &str) -> Option<(Operator, usize, &'static [&'static str])> {
         "Flatten" => (Free(reshape::flatten), 1, &["axis"]),
         "Gather" => (Free(select::gather), 2, &["axis"]),
         "Gemm" => (Nodes(product::gemm), 3, &["alpha", "beta", "transA", "transB", "broadcast"]),
+        "GlobalAveragePool" => (Nodes(pool::global_average_pool), 1, &[]),
         "Identity" => (Free(reshape::identity), 1, &[]),
         "LeakyRelu" => (Nodes(activation::leaky_relu), 1, &["alpha"]),
         "MatMul" => (Nodes(product::matmul), 2, &[]),
         "Mul" => (Nodes(arithmetic::mul), 2, &["broadcast"]),
         "Neg" => (Nodes(arithmetic::neg), 1, &[]),
         "PRelu" => (Nodes(activation::prelu), 2, &[]),
+        "Pad" => (Free(resample::pad), 4, &["mode", "pads", "paddings", "value"]),
         "Range" => (Free(constant::range), 3, &[]),
+        "ReduceMean" => (Nodes(pool::reduce_mean), 2, pool::REDUCE_ATTRIBUTES),
+        "ReduceSum" => (Nodes(pool::reduce_sum), 2, pool::REDUCE_ATTRIBUTES),
         "Relu" => (Nodes(activation::relu), 1, &[]),
         "Reshape" => (Free(reshape::reshape), 2, &["shape", "allowzero"]),
+        "Resize" => (Free(resample::resize), 4, resample::RESIZE_ATTRIBUTES),
         "Shape" => (Free(constant::shape), 1, &["start", "end"]),
         "Slice" => (Free(select::slice), 5, &["starts", "ends", "axes"]),
         "Split" => (Parts(select::split), 2, &["axis", "split", "num_outputs"]),
@@ -58,6 +71,7 @@ fn entry(name: &str) -> Option<(Operator, usize, &'static [&'static str])> {
         "Sub" => (Nodes(arithmetic::sub), 2, &["broadcast"]),
         "Transpose" => (Free(select::transpose), 1, &["perm"]),
         "Unsqueeze" => (Free(reshape::unsqueeze), 2, &["axes"]),
+        "Upsample" => (Free(resample::resize), 2, &["mode", "scales"]),
         "Where" => (Free(select::choose), 3, &[]),
         _ => return None,
     })

@@ -1,6 +1,5 @@
 //! Matrix products in which at least one side is constant.
 
-use ndarray::ArrayD;
 use taut_core::{Matrix, SparseRows};
 
 use super::arithmetic::Pairs;
@@ -74,8 +73,7 @@ impl<'a> Side<'a> {
 
     /// The group that serves each position of `batch`.
     fn groups(&self, batch: &[usize]) -> Vec<usize> {
-        let own = ArrayD::from_shape_vec(self.batch, (0..self.batch.iter().product()).collect());
-        let own = own.expect("there is a number for each position");
+        let own = tensor::positions(self.batch);
         tensor::flatten(own.broadcast(batch).expect("the batch is a broadcast of both sides"))
     }
 

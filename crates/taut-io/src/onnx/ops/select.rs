@@ -8,12 +8,17 @@ use crate::onnx::fault::{Result, ensure, invalid};
 use crate::onnx::shape;
 use crate::onnx::tensor::{Cell, Tensor};
 
-/// The slices of `input` at `picks` along `axis`; where a pick is `Err`, that cell all over.
-pub fn take(
-    input: &Tensor,
-    axis: usize,
-    picks: &[std::result::Result<usize, Cell>],
-) -> Result<Tensor> {
+/// What [`take`] puts at one position along its axis.
+#[derive(Clone, Copy)]
+pub enum Pick {
+    /// The input's slice at this position.
+    At(usize),
+    /// This cell all over.
+    Fill(Cell),
+}
+
+/// The tensor that holds `picks` along `axis`, and is like `input` along the others.
+pub fn take(input: &Tensor, axis: usize, picks: &[Pick]) -> Result<Tensor> {
     let mut shape = input.shape().to_vec();
     let size = std::mem::replace(&mut shape[axis], picks.len());
     let mut result = Vec::with_capacity(shape::count(&shape)?);
@@ -22,8 +27,10 @@ pub fn take(
     for outer in 0..shape[..axis].iter().product() {
         for pick in picks {
             match *pick {
-                Ok(at) => result.extend_from_slice(&cells[(outer * size + at) * inner..][..inner]),
-                Err(filler) => result.resize(result.len() + inner, filler),
+                Pick::At(at) => {
+                    result.extend_from_slice(&cells[(outer * size + at) * inner..][..inner])
+                }
+                Pick::Fill(filler) => result.resize(result.len() + inner, filler),
             }
         }
     }
@@ -33,7 +40,7 @@ pub fn take(
 pub fn gather(call: &Call) -> Result<Tensor> {
     let (input, indices) = (call.input(0)?, call.input(1)?);
     let axis = call.axis(0, input.rank())?;
-    let pick = |index| shape::position(index, input.shape()[axis], "index").map(Ok);
+    let pick = |index| shape::position(index, input.shape()[axis], "index").map(Pick::At);
     let picks = indices.integers()?.into_iter().map(pick).collect::<Result<Vec<_>>>()?;
     let shape = [&input.shape()[..axis], indices.shape(), &input.shape()[axis + 1..]].concat();
     take(input, axis, &picks)?.reshaped(shape)
@@ -52,7 +59,7 @@ pub fn slice(call: &Call) -> Result<Tensor> {
         let size = result.shape()[axis] as i64;
         let [start, end] = [starts[at], ends[at]].map(|it| if it < 0 { it + size } else { it });
         let stride = usize::try_from(steps[at].unsigned_abs()).unwrap_or(usize::MAX);
-        let pick = |position: i64| Ok(position as usize);
+        let pick = |position: i64| Pick::At(position as usize);
         let picks: Vec<_> = match steps[at] {
             0 => return Err(invalid!("a step is zero")),
             1.. => (start.max(0)..end.min(size)).step_by(stride).map(pick).collect(),
