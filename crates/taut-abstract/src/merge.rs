@@ -19,6 +19,7 @@ use taut_core::{Activation, Interval, SparseRows};
 pub(crate) fn is_monotone(kind: Activation) -> bool {
     match kind {
         Activation::Relu { slope } => slope >= 0.0,
+        Activation::Sigmoid | Activation::Tanh => true,
         Activation::Spread => false,
     }
 }
@@ -30,7 +31,7 @@ pub(crate) fn scale(kind: Activation, range: Interval) -> f64 {
         Activation::Relu { .. } => {
             2f64.powi((-range.width().log2()).round().clamp(-100.0, 100.0) as i32)
         }
-        Activation::Spread => 1.0,
+        _ => 1.0,
     }
 }
 

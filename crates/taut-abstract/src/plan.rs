@@ -203,17 +203,10 @@ impl Plan {
 
 /// The slope of the chord over `range`, and the range of `h - slope * z` there.
 fn band(kind: Activation, range: Interval) -> (f64, Interval) {
-    let slope = (kind.apply(range.upper) - kind.apply(range.lower)) / range.width();
-    let slope = if slope.is_finite() { slope } else { 0.0 };
+    let (slope, band) = (kind.chord(range), kind.band(range));
     let error =
         round_up(gamma(0) * (kind.image(range).magnitude() + slope.abs() * range.magnitude()), 2);
-    (
-        slope,
-        Interval::new(
-            kind.least(1.0, slope, range) - error,
-            error - kind.least(-1.0, -slope, range),
-        ),
-    )
+    (slope, Interval::new(band.lower - error, band.upper + error))
 }
 
 /// Adds a free choice from `-radius` to `radius` for each of `radii`, and returns those choices.

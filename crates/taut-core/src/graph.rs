@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::kernel::{Lanes, lanes};
-use crate::{Interval, Matrix};
+use crate::{Activation, Interval, Matrix};
 
 /// The float type in which a model runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,64 +42,6 @@ impl NodeId {
     /// The node's position, for tables with an entry per node.
     pub fn index(self) -> usize {
         self.0
-    }
-}
-
-/// What one element `h` of an activation node may be, given its argument `z`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Activation {
-    /// `h = z` for `z >= 0`, and `slope * z` below. Any finite slope is allowed.
-    Relu {
-        /// Zero for a plain ReLU.
-        slope: f64,
-    },
-    /// Any `h` with `-z <= h <= z`. Only abstractions use it: the interval affine operator, a free
-    /// choice between two affine forms, is their mean plus the spread of half their difference.
-    Spread,
-}
-
-impl Activation {
-    /// The plain ReLU.
-    pub const RELU: Self = Self::Relu { slope: 0.0 };
-
-    /// `h = z`.
-    pub const IDENTITY: Self = Self::Relu { slope: 1.0 };
-
-    /// The value at `z`; the middle one where there is a choice.
-    #[inline(always)]
-    pub fn apply(self, z: f64) -> f64 {
-        self.derivative(z) * z
-    }
-
-    /// The slope of [`Activation::apply`] at `z`.
-    #[inline(always)]
-    pub fn derivative(self, z: f64) -> f64 {
-        match self {
-            Self::Relu { .. } if z > 0.0 => 1.0,
-            Self::Relu { slope } => slope,
-            Self::Spread => 0.0,
-        }
-    }
-
-    /// [`Activation::apply`] in each lane.
-    #[inline(always)]
-    pub fn apply_lanes(self, z: &Lanes) -> Lanes {
-        self.unswitched(|kind| lanes(|k| kind.apply(z[k])))
-    }
-
-    /// [`Activation::derivative`] in each lane.
-    #[inline(always)]
-    pub fn derivative_lanes(self, z: &Lanes) -> Lanes {
-        self.unswitched(|kind| lanes(|k| kind.derivative(z[k])))
-    }
-
-    /// Compiles `work` separately for ReLUs, where it then vectorises.
-    #[inline(always)]
-    fn unswitched(self, work: impl Fn(Self) -> Lanes) -> Lanes {
-        match self {
-            Self::Relu { slope } => work(Self::Relu { slope }),
-            other => work(other),
-        }
     }
 }
 
@@ -294,7 +235,7 @@ impl Graph {
                     read.iter().zip(divisors).map(|(z, d)| z / d).collect()
                 }
                 Op::Activation { kinds, .. } => {
-                    (read.iter().zip(kinds)).map(|(z, kind)| kind.apply(*z)).collect()
+                    (read.iter().zip(kinds)).map(|(z, kind)| kind.apply_precisely(*z)).collect()
                 }
             };
             result.iter_mut().for_each(|value| *value = precision.round(*value));

@@ -2,6 +2,7 @@
 //!
 //! This crate knows no file format and no solver.
 
+mod activation;
 mod backend;
 mod case;
 mod deadline;
@@ -13,11 +14,13 @@ mod number;
 mod property;
 mod region;
 mod replay;
+pub mod smooth;
 
+pub use activation::Activation;
 pub use backend::{Answer, Backend, Counts, KnownBounds, Query, Rigor, Search, Verdict};
 pub use case::{Case, CaseError, Cases, Conjunction};
 pub use deadline::Deadline;
-pub use graph::{Activation, Affine, Graph, NodeId, Op, Precision};
+pub use graph::{Affine, Graph, NodeId, Op, Precision};
 pub use interval::Interval;
 pub use matrix::{Matrix, Row, SparseRows};
 pub use number::{Number, NumberError};

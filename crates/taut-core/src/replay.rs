@@ -1,6 +1,6 @@
 //! Running a candidate counterexample on the original model, in the model's own float type.
 
-use crate::{Atom, Case, Graph, Precision, Row};
+use crate::{Atom, Case, Graph, Interval, Number, Precision, Row, Variable};
 
 /// A witness is firm if it clears each inequality by this many times the largest difference that
 /// the order of summation made to it.
@@ -30,20 +30,25 @@ pub enum Replay {
 pub fn replay(graph: &Graph, case: &Case, candidate: &[f64]) -> Replay {
     let precision = graph.precision();
     // Where no float lies in an input's range, as with x = 0.1, the model gets the nearest one.
-    let member: Vec<f64> = (candidate.iter().enumerate())
-        .map(|(index, &value)| {
-            let snapped = case.region.snap(index, value, precision);
-            snapped.unwrap_or_else(|| case.region.hull()[index].centre())
-        })
-        .collect();
-    let inputs: Vec<f64> = member.iter().map(|&value| precision.round(value)).collect();
+    let snap = |(index, &value): (usize, &f64)| case.region.snap(index, value, precision);
+    let snapped: Vec<Option<f64>> = candidate.iter().enumerate().map(snap).collect();
+    let nearest =
+        |(value, side): (&Option<f64>, &Interval)| value.unwrap_or(precision.round(side.centre()));
+    let inputs: Vec<f64> = snapped.iter().zip(case.region.hull()).map(nearest).collect();
     let outputs = graph.evaluate_with(&inputs, precision, |row, values| row.dot(values));
 
     let mut violated: Vec<&[Atom]> = case.disjuncts.iter().map(Vec::as_slice).collect();
     keep_violated(&mut violated, &inputs, &outputs);
-    if inputs != member && !violated.is_empty() {
+    if snapped.contains(&None) && !violated.is_empty() {
         // Leaving the region must not be what causes the violation.
-        keep_violated(&mut violated, &member, &graph.evaluate(&member));
+        // The exact value lies between the ends of the hull.
+        for end in [|side: Interval| side.lower, |side: Interval| side.upper] {
+            let point = |(index, value): (usize, &Option<f64>)| {
+                value.unwrap_or(end(case.region.hull()[index]))
+            };
+            let point: Vec<f64> = snapped.iter().enumerate().map(point).collect();
+            keep_violated(&mut violated, &point, &graph.evaluate(&point));
+        }
     }
     if violated.is_empty() {
         return Replay::Spurious;
@@ -56,12 +61,20 @@ pub fn replay(graph: &Graph, case: &Case, candidate: &[f64]) -> Replay {
     for other in &others {
         keep_violated(&mut violated, &inputs, other);
     }
+    let unrounded = graph.evaluate(&inputs);
     let is_firm = |atom: &Atom| {
         let excess = atom.excess(&inputs, &outputs);
-        (others.iter()).all(|other| {
-            let difference = (atom.excess(&inputs, other) - excess).abs();
-            difference == 0.0 || FIRM_MARGIN * difference <= -excess
-        })
+        let difference = |other: &Vec<f64>| (atom.excess(&inputs, other) - excess).abs();
+        // Orders can agree by chance. Unless nothing was rounded at all, allow for a last place.
+        let last_place = |(variable, coefficient): &(Variable, Number)| match *variable {
+            Variable::Output(index) if outputs[index] != unrounded[index] => {
+                coefficient.nearest().abs() * precision.neighbours(outputs[index]).width()
+            }
+            _ => 0.0,
+        };
+        let doubt =
+            others.iter().map(difference).fold(atom.terms.iter().map(last_place).sum(), f64::max);
+        doubt == 0.0 || FIRM_MARGIN * doubt <= -excess
     };
     if violated.iter().any(|atoms| atoms.iter().all(is_firm)) {
         Replay::Firm(Witness { inputs, outputs })
@@ -100,7 +113,7 @@ fn sequential_dot(row: Row, values: &[f64], precision: Precision, backwards: boo
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Cases, Formula, Interval, Matrix, Property, Region, Variable};
+    use crate::{Cases, Formula, Matrix, Property, Region};
 
     fn at_most(variable: Variable, coefficient: f64, bound: &str) -> Atom {
         Atom {

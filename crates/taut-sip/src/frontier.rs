@@ -168,19 +168,11 @@ impl<D: Domain, W: Default + Send> Frontier<D, W> {
         state.stack.last().or(state.heap.peek().map(|ranked| &ranked.1)).map(look)
     }
 
-    /// The sum of `measure` over the open domains.
-    pub fn sum(&self, measure: impl Fn(&D) -> f64) -> f64 {
+    /// The sum of `measure` over the open domains, each weighted by its share of its tree.
+    pub fn mean(&self, measure: impl Fn(&D) -> f64) -> f64 {
         let state = self.lock();
-        state.heap.iter().map(|ranked| &ranked.1).chain(&state.stack).map(measure).sum()
-    }
-
-    /// How near the search is to its end, from 0 to 1: the mean over the `roots` trees of how much
-    /// of the `gap` at the root has been closed, each domain counting for its share of the tree.
-    pub fn progress(&self, roots: usize, gap: impl Fn(&D) -> f64) -> f64 {
-        let left = |domain: &D| {
-            0.5f64.powi(domain.depth() as i32) * (domain.bound() / gap(domain)).min(1.0)
-        };
-        1.0 - self.sum(left) / roots as f64
+        let domains = state.heap.iter().map(|ranked| &ranked.1).chain(&state.stack);
+        domains.map(|domain| 0.5f64.powi(domain.depth() as i32) * measure(domain)).sum()
     }
 }
 

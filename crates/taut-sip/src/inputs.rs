@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use taut_attack::Target;
-use taut_bounds::relaxation::Shape;
 use taut_bounds::{Ascent, Goal, Propagation, Propagator, System};
 use taut_core::kernel::{LANES, Lanes, lanes};
 use taut_core::{Answer, Deadline, Interval};
 
+use crate::bisect::choose_input;
 use crate::frontier::{Domain, Frontier, Yield};
 use crate::leaf::{self, Leaf};
 use crate::problem::{Problem, pass_cost};
@@ -99,9 +99,8 @@ impl Engine for InputSearch<'_> {
         })
     }
 
-    fn progress(&self) -> f64 {
-        let gap = self.problem.open.iter().map(|goal| goal.bound).fold(0.0, f64::min);
-        self.frontier.progress(1, |_| gap)
+    fn gap(&self) -> f64 {
+        self.frontier.mean(|cell| cell.open.iter().map(|aim| -aim.bound).sum())
     }
 
     fn suspect(&self) -> Option<Target> {
@@ -130,15 +129,15 @@ fn visit(
             None => return Ok(()),
         }
     };
-    let (mut remaining, mut blame) = (None, vec![0.0; system.neurons().len()]);
+    let (mut remaining, mut weights) = (None, vec![0.0; system.neurons().len()]);
     for aims in cell.open.chunks_mut(LANES) {
         result.spent += pass_cost(&system) * (2 * STEPS as u64 + 3);
-        bound(problem, &system, &mut memory.ascent, aims, &mut remaining, &mut blame)?;
+        bound(problem, &system, &mut memory.ascent, aims, &mut remaining, &mut weights)?;
     }
     cell.open.retain(|aim| aim.bound <= 0.0);
     let Some(sides) = remaining else { return Ok(()) };
 
-    let choice = choose_input(&system, &sides, &blame, &mut memory.variables);
+    let choice = choose_input(&system, &sides, &weights, &mut memory.variables);
     let is_deep = cell.depth as usize > LEAF_DEPTH_PER_INPUT * sides.len();
     if system.neurons().len() <= LEAF_NEURONS || is_deep || choice.is_none() {
         let mut open = Vec::new();
@@ -174,15 +173,15 @@ fn visit(
 }
 
 /// Improves the bounds of up to [`LANES`] aims; a refuted one ends with a positive bound. The part
-/// of the box that an open one could not exclude is added to `remaining`, and what each neuron's
-/// relaxation costs it to `blame`.
+/// of the box that an open one could not exclude is added to `remaining`, and each neuron's
+/// absolute coefficient in its bound to `weights`.
 fn bound(
     problem: &Problem,
     system: &System,
     ascent: &mut Ascent,
     aims: &mut [Aim],
     remaining: &mut Option<Vec<Interval>>,
-    blame: &mut [f64],
+    weights: &mut [f64],
 ) -> Result<(), Answer> {
     // Spare lanes try other mixes and step lengths for the same aims.
     let count = aims.len();
@@ -232,16 +231,8 @@ fn bound(
     for (first, sides) in boxes.into_iter().enumerate().filter(|(at, _)| aims[*at].bound <= 0.0) {
         let best = (first..LANES).step_by(count).max_by(|&a, &b| bounds[a].total_cmp(&bounds[b]));
         let lane = best.unwrap_or(first);
-        for (index, (blame, neuron)) in blame.iter_mut().zip(system.neurons()).enumerate() {
-            let middle = neuron.kind.cut(neuron.range).unwrap_or(neuron.range.upper);
-            *blame += match tune!("IBLAME", 0.0) {
-                0.0 => ascent.loss(system, lane, index, middle),
-                1.0 => {
-                    ascent.lambda(lane, index).abs() * -neuron.range.lower * neuron.range.upper
-                        / neuron.range.width()
-                }
-                _ => ascent.loss(system, lane, index, ascent.argument(lane, index)),
-            };
+        for (index, weight) in weights.iter_mut().enumerate() {
+            *weight += ascent.lambda(lane, index).abs();
         }
         match remaining {
             Some(hull) => {
@@ -275,58 +266,4 @@ fn clip(
         }
     }
     !sides.iter().any(|side| side.is_empty())
-}
-
-/// The input to bisect: each neuron's blame is shared among the inputs by how far they move it.
-/// `None` if no side can be cut any more.
-fn choose_input(
-    system: &System,
-    sides: &[Interval],
-    blame: &[f64],
-    variables: &mut Vec<Lanes>,
-) -> Option<usize> {
-    let count = sides.len();
-    let mut moves = vec![0.0; blame.len() * count];
-    variables.resize(system.values().len(), [0.0; LANES]);
-    // Lane 0 stays at the centre and each other lane moves one input, through the neurons' chords.
-    for first in (0..count).step_by(LANES - 1) {
-        for (input, (values, side)) in variables.iter_mut().zip(sides).enumerate() {
-            *values =
-                lanes(|k| if k > 0 && first + k - 1 == input { side.upper } else { side.centre() });
-        }
-        system.forward(
-            variables,
-            usize::MAX,
-            #[inline(always)]
-            |layer, values| {
-                for index in layer.neurons.clone() {
-                    let neuron = &system.neurons()[index];
-                    let z = &mut values[neuron.variable - layer.variables.start];
-                    for (moved, z_k) in moves[index * count..][first..count].iter_mut().zip(&z[1..])
-                    {
-                        *moved = (z_k - z[0]).abs();
-                    }
-                    let ends =
-                        [neuron.range.lower, neuron.range.upper].map(|end| neuron.kind.apply(end));
-                    let slope = (ends[1] - ends[0]) / neuron.range.width();
-                    *z = lanes(|k| slope * z[k]);
-                }
-            },
-        );
-    }
-    let mut scores = vec![0.0; count];
-    for (moves, blame) in moves.chunks(count.max(1)).zip(blame) {
-        let share = blame / moves.iter().sum::<f64>();
-        if share.is_finite() {
-            scores.iter_mut().zip(moves).for_each(|(score, moved)| *score += share * moved);
-        }
-    }
-    let divisible = |&input: &usize| {
-        let (side, middle) = (sides[input], sides[input].centre());
-        side.lower < middle && middle < side.upper
-    };
-    let rank = |input: usize| (scores[input], sides[input].width());
-    (0..count)
-        .filter(divisible)
-        .max_by(|&a, &b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal))
 }

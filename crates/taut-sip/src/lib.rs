@@ -5,6 +5,7 @@
 //! them, on the whole region and inside their open domains.
 
 mod attacker;
+mod bisect;
 mod branch;
 mod frontier;
 mod inputs;
@@ -22,8 +23,13 @@ use crate::inputs::InputSearch;
 use crate::neurons::NeuronSearch;
 use crate::problem::Problem;
 
-/// The most inputs for which bisecting them is worth a try.
-const FEW_INPUTS: usize = 48;
+/// The most inputs for which bisecting them leads at first, and for which it is tried at all.
+const FEW_INPUTS: usize = 16;
+const SOME_INPUTS: usize = 64;
+
+/// The work after which searches are compared, and how much smaller a gap takes the lead.
+const TRIAL: u64 = 10_000_000;
+const LEAD: f64 = 1.5;
 
 /// The first turn of a search, in processor cycles. Turns then grow with the work done so far.
 const FIRST_TURN: u64 = 400_000;
@@ -58,8 +64,8 @@ trait Engine {
     /// Works for about `budget` processor cycles. Returns those spent, or the query's answer.
     fn advance(&mut self, budget: u64) -> Result<u64, Answer>;
 
-    /// How near the search is to a proof, from 0 to 1.
-    fn progress(&self) -> f64;
+    /// How far the search is from a proof: the mean over the region of what the bounds lack.
+    fn gap(&self) -> f64;
 
     /// The open domain that is most likely to hold a counterexample.
     fn suspect(&self) -> Option<Target>;
@@ -89,42 +95,72 @@ impl Backend for Sip {
     }
 }
 
-fn take_turns(problem: &Problem) -> Result<std::convert::Infallible, Answer> {
-    let mut engines: Vec<Box<dyn Engine>> = Vec::new();
-    let only = tune!("ENGINE", 0.0);
-    if problem.system.sides().len() <= FEW_INPUTS && (only == 0.0 || only == 1.0) {
-        engines.push(Box::new(InputSearch::new(problem)));
+/// A search, with the work that it had done and the gap that it had left after each turn.
+struct Runner<'a> {
+    engine: Box<dyn Engine + 'a>,
+    history: Vec<(u64, f64)>,
+}
+
+impl Runner<'_> {
+    fn spent(&self) -> u64 {
+        self.history.last().map_or(0, |entry| entry.0)
     }
-    if only == 0.0 || only == 2.0 {
-        engines.push(Box::new(NeuronSearch::new(problem)));
-    }
-    let mut attacker = problem.search.attack.then(|| Attacker::new(problem));
-    let mut spent = vec![0; engines.len()];
-    let (mut leader, mut due) = (0, 0);
-    loop {
-        let turn = FIRST_TURN.max(due / 2);
-        due += turn;
-        if let Some(attacker) = &mut attacker {
-            attacker.catch_up((due as f64 * ATTACK_SHARE) as u64, engines[leader].suspect())?;
-            trace!("attack");
+
+    /// The gap after `work`, interpolated between turns.
+    fn gap_after(&self, work: u64) -> f64 {
+        let later = self.history.partition_point(|entry| entry.0 < work);
+        let (to, gap) = self.history[later];
+        match later.checked_sub(1).map(|earlier| self.history[earlier]) {
+            Some((from, old)) => old * (gap / old).powf((work - from) as f64 / (to - from) as f64),
+            None => gap,
         }
-        for (index, engine) in engines.iter_mut().enumerate() {
+    }
+}
+
+fn take_turns(problem: &Problem) -> Result<std::convert::Infallible, Answer> {
+    let inputs = problem.system.sides().len();
+    let mut engines: Vec<Box<dyn Engine>> = vec![Box::new(NeuronSearch::new(problem))];
+    let only = tune!("ENGINE", 0.0);
+    if inputs <= SOME_INPUTS && only != 2.0 {
+        engines.insert(usize::from(inputs > FEW_INPUTS), Box::new(InputSearch::new(problem)));
+    }
+    if only == 1.0 {
+        engines.truncate(1);
+    }
+    let mut runners: Vec<_> =
+        engines.into_iter().map(|engine| Runner { engine, history: Vec::new() }).collect();
+    let mut attacker = problem.search.attack.then(|| Attacker::new(problem));
+    let (mut leader, mut due) = (0, 0);
+    while !problem.search.deadline.expired() {
+        let turn = FIRST_TURN.max(due / 4);
+        due += turn;
+        for (index, runner) in runners.iter_mut().enumerate() {
             let share = if index == leader { 1.0 } else { TRAILING_SHARE };
-            let budget = ((due as f64 * share) as u64).saturating_sub(spent[index]).min(turn);
+            let budget = ((due as f64 * share) as u64).saturating_sub(runner.spent()).min(turn);
             if budget >= FIRST_TURN {
-                spent[index] += engine.advance(budget)?;
+                let spent = runner.spent() + runner.engine.advance(budget)?;
+                runner.history.push((spent, runner.engine.gap()));
                 trace!(
-                    "engine {index}: spent {:.1}M progress {:.5} domains {}",
-                    spent[index] as f64 / 1e6,
-                    engine.progress(),
+                    "engine {index}: spent {:.1}M gap {:.5} domains {}",
+                    spent as f64 / 1e6,
+                    runner.engine.gap(),
                     problem.search.counts.domains()
                 );
             }
         }
-        if problem.search.deadline.expired() {
-            return Err(Answer::Stopped);
+        if let Some(attacker) = &mut attacker {
+            attacker
+                .catch_up((due as f64 * ATTACK_SHARE) as u64, runners[leader].engine.suspect())?;
+            trace!("attack");
         }
-        let pace = |index: usize| engines[index].progress() / (spent[index].max(1) as f64).sqrt();
-        leader = (0..engines.len()).rev().max_by(|&a, &b| pace(a).total_cmp(&pace(b))).unwrap_or(0);
+        // Searches are compared at the work that all of them have done.
+        if let Some(work) = runners.iter().map(Runner::spent).min().filter(|work| *work >= TRIAL) {
+            let gap = |index: usize| {
+                runners[index].gap_after(work) / if index == leader { LEAD } else { 1.0 }
+            };
+            leader =
+                (0..runners.len()).min_by(|&a, &b| gap(a).total_cmp(&gap(b))).unwrap_or(leader);
+        }
     }
+    Err(Answer::Stopped)
 }

@@ -173,9 +173,10 @@ impl Engine for NeuronSearch<'_> {
         Ok(spent)
     }
 
-    fn progress(&self) -> f64 {
-        let Some(frontier) = &self.frontier else { return 0.0 };
-        frontier.progress(self.problem.open.len(), |branch| self.problem.open[branch.goal].bound)
+    fn gap(&self) -> f64 {
+        self.frontier
+            .as_ref()
+            .map_or(f64::INFINITY, |frontier| frontier.mean(|branch| -branch.part.bound))
     }
 
     fn suspect(&self) -> Option<Target> {

@@ -64,7 +64,7 @@ fn bound(
     let known = |end: usize| [layer.ranges[end / 2].lower, -layer.ranges[end / 2].upper][end % 2];
     // An end is tight enough once it has passed the kink.
     let enough = |end: usize| {
-        if layer.kinds[end / 2].cut(layer.ranges[end / 2]) == Some(0.0) {
+        if matches!(layer.kinds[end / 2], taut_core::Activation::Relu { .. }) {
             0.0
         } else {
             f64::INFINITY

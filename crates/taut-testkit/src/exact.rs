@@ -55,6 +55,9 @@ fn run(graph: &Graph, input: &[f64]) -> Vec<Vec<Form>> {
                 Activation::Relu { slope } if read[index].numerators().1.is_negative() => slope,
                 Activation::Relu { .. } => 1.0,
                 Activation::Spread => 0.0,
+                Activation::Sigmoid | Activation::Tanh => {
+                    panic!("a smooth activation has no rational value")
+                }
             })),
         };
         let values = (0..graph.size(node)).map(element).collect();

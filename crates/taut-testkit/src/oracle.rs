@@ -104,6 +104,9 @@ impl Piece {
                         let below = below.map(|piece| piece.with(z.times(&exact(slope))));
                         [below, self.cut(&z, false).map(|piece| piece.with(z))]
                     }
+                    Activation::Sigmoid | Activation::Tanh => {
+                        panic!("a smooth activation has no rational value")
+                    }
                     Activation::Spread => {
                         [self.choose(&Form::constant(unknowns, exact(0.0)), &z), None]
                     }

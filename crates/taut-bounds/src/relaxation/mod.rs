@@ -4,8 +4,15 @@
 //! soundness rests on [`Shape::least`] and [`Shape::image`] alone. The lines only suggest a good
 //! `μ`: for a ReLU they are the sides of the triangle relaxation.
 
-use taut_core::kernel::{max, min};
+mod curve;
+mod relu;
+mod spread;
+
 use taut_core::{Activation, Interval};
+
+pub use curve::SCurve;
+pub use relu::Relu;
+pub use spread::Spread;
 
 /// A line that touches an activation from one side.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +58,20 @@ pub trait Shape: Copy {
 
     /// Where to cut `range` so that the halves have tighter lines, if anywhere.
     fn cut(self, range: Interval) -> Option<f64>;
+
+    /// The slope from one end of the graph on `range` to the other, taken midway between the
+    /// lowest and the highest choice.
+    fn chord(self, range: Interval) -> f64 {
+        let rise = |lowest| self.value(lowest, range.upper) - self.value(lowest, range.lower);
+        let slope = rise(true).midpoint(rise(false)) / range.width();
+        if slope.is_finite() { slope } else { 0.0 }
+    }
+
+    /// The range of `h - chord * z`, but for rounding: the band of two parallel lines.
+    fn band(self, range: Interval) -> Interval {
+        let slope = self.chord(range);
+        Interval::new(self.least(1.0, slope, range), -self.least(-1.0, -slope, range))
+    }
 }
 
 /// Evaluates `$body` with `$shape` bound to the [`Shape`] of an [`Activation`]. The body is
@@ -61,6 +82,14 @@ macro_rules! with_shape {
         match $kind {
             taut_core::Activation::Relu { slope } => {
                 let $shape = $crate::relaxation::Relu(slope);
+                $body
+            }
+            taut_core::Activation::Sigmoid => {
+                let $shape = $crate::relaxation::SCurve::SIGMOID;
+                $body
+            }
+            taut_core::Activation::Tanh => {
+                let $shape = $crate::relaxation::SCurve::TANH;
                 $body
             }
             taut_core::Activation::Spread => {
@@ -99,109 +128,5 @@ impl Shape for Activation {
 
     fn cut(self, range: Interval) -> Option<f64> {
         with_shape!(self, |shape| shape.cut(range))
-    }
-}
-
-/// A ReLU with this slope below zero. It is convex up to slope 1 and concave beyond.
-#[derive(Clone, Copy, Debug)]
-pub struct Relu(pub f64);
-
-impl Shape for Relu {
-    #[inline(always)]
-    fn least(self, lambda: f64, mu: f64, range: Interval) -> f64 {
-        // The function is linear between the ends and the kink, so one of them attains the least.
-        let at = |z: f64| lambda * self.value(true, z) - mu * z;
-        let kink = min(max(0.0, range.lower), range.upper);
-        min(min(at(range.lower), at(range.upper)), at(kink))
-    }
-
-    fn image(self, range: Interval) -> Interval {
-        let at = |z: f64| match self.0 {
-            _ if z >= 0.0 || self.0 == 1.0 => Interval::point(z),
-            0.0 => Interval::point(0.0),
-            slope => Interval::point(slope * z).widened(),
-        };
-        at(range.lower).hull(at(range.upper)).hull(at(range.clamp(0.0)))
-    }
-
-    #[inline(always)]
-    fn line(self, below: bool, range: Interval, knob: f64) -> Line {
-        let Interval { lower, upper } = range;
-        let unstable = (lower < 0.0) & (upper > 0.0);
-        let through_kink = below == (self.0 <= 1.0);
-        let chord = if unstable { upper / (upper - lower) } else { f64::from(upper > 0.0) };
-        let free = unstable & through_kink;
-        let touch = if unstable & !through_kink { upper } else { 0.0 };
-        Line {
-            slope: self.0 + (1.0 - self.0) * if free { knob } else { chord },
-            touch,
-            value: touch,
-            turn: if free { 1.0 - self.0 } else { 0.0 },
-        }
-    }
-
-    #[inline(always)]
-    fn knob(self, range: Interval) -> f64 {
-        f64::from(range.upper > -range.lower)
-    }
-
-    #[inline(always)]
-    fn value(self, _lowest: bool, z: f64) -> f64 {
-        if z > 0.0 { z } else { self.0 * z }
-    }
-
-    #[inline(always)]
-    fn stable(self, range: Interval) -> Option<f64> {
-        if range.upper <= 0.0 || self.0 == 1.0 {
-            Some(self.0)
-        } else {
-            (range.lower >= 0.0).then_some(1.0)
-        }
-    }
-
-    #[inline(always)]
-    fn cut(self, range: Interval) -> Option<f64> {
-        self.stable(range).is_none().then_some(0.0)
-    }
-}
-
-/// The free choice of `h` from `-z` to `z`. Its two lines describe it exactly.
-#[derive(Clone, Copy, Debug)]
-pub struct Spread;
-
-impl Shape for Spread {
-    #[inline(always)]
-    fn least(self, lambda: f64, mu: f64, range: Interval) -> f64 {
-        // No run has a negative `z`, and the least is attained by `h = ±z`, linear in `z`.
-        let rate = -lambda.abs() - mu;
-        min(rate * max(range.lower, 0.0), rate * max(range.upper, 0.0))
-    }
-
-    fn image(self, range: Interval) -> Interval {
-        let most = range.upper.max(0.0);
-        Interval::new(-most, most)
-    }
-
-    #[inline(always)]
-    fn line(self, below: bool, _range: Interval, _knob: f64) -> Line {
-        Line { slope: if below { -1.0 } else { 1.0 }, touch: 0.0, value: 0.0, turn: 0.0 }
-    }
-
-    #[inline(always)]
-    fn knob(self, _range: Interval) -> f64 {
-        0.0
-    }
-
-    #[inline(always)]
-    fn value(self, lowest: bool, z: f64) -> f64 {
-        if lowest { -z } else { z }
-    }
-
-    fn stable(self, range: Interval) -> Option<f64> {
-        (range.upper <= 0.0).then_some(0.0)
-    }
-
-    fn cut(self, _range: Interval) -> Option<f64> {
-        None
     }
 }
