@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// Families whose operators are not read. They must be refused, never guessed at.
-const UNREAD: &[&str] = &["clip-", "div-constant-first-", "sigmoid-", "softmax-"];
+const UNREAD: &[&str] = &["clip-", "div-constant-first-", "softmax-"];
 
 /// Proofs with a margin of exactly zero, which may stay `unknown` without the exact solver.
 const NO_MARGIN: &[&str] = &["strictness-at-a-corner-unsat", "strictness-on-a-plateau-unsat"];

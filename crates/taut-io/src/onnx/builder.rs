@@ -122,7 +122,11 @@ impl Builder {
     /// Each element of `input` put through its activation.
     pub fn activate(&mut self, input: &Tensor, kinds: Vec<Activation>) -> Result<Tensor> {
         if input.is_constant() {
-            return fold(input, |at, value| kinds[at].apply(value));
+            // A run is accurate even for tiny results, which `Activation::apply` is not.
+            let mut alone = Graph::new(kinds.len(), self.graph.precision());
+            alone.push(Op::Activation { source: Graph::INPUT, kinds });
+            let values = alone.evaluate(&input.reals("operand")?);
+            return fold(input, |at, _| values[at]);
         }
         self.elementwise(input, |source| Op::Activation { source, kinds })
     }

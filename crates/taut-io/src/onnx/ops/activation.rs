@@ -17,6 +17,14 @@ pub fn relu(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     uniform(builder, call, Activation::RELU)
 }
 
+pub fn sigmoid(builder: &mut Builder, call: &Call) -> Result<Tensor> {
+    uniform(builder, call, Activation::Sigmoid)
+}
+
+pub fn tanh(builder: &mut Builder, call: &Call) -> Result<Tensor> {
+    uniform(builder, call, Activation::Tanh)
+}
+
 pub fn leaky_relu(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     uniform(builder, call, Activation::Relu { slope: call.float("alpha", 0.01)? })
 }

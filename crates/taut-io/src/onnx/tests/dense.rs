@@ -125,3 +125,11 @@ fn activations_take_their_slopes() {
     prelu(&[2]).gives([-2, 2, -6, 4]);
     prelu(&[2]).opset(6).gives([-2, -4, 3, 4]);
 }
+
+#[test]
+fn smooth_activations_are_accurate_on_inputs_and_constants() {
+    Model::new(&[2]).node("y = Tanh x").gives([1f64.tanh(), 2f64.tanh()]);
+    let model = Model::of_type(super::FLOAT64).input("x", &[1]).floats("c", &[1], &[-50.]);
+    let model = model.node("s = Sigmoid c").node("y = Mul x s");
+    model.gives([1.0 / (1.0 + 50f64.exp())]);
+}
