@@ -5,6 +5,9 @@ use taut_core::Answer;
 /// Why a query has no encoding.
 #[derive(Debug, thiserror::Error)]
 pub enum EncodeError {
+    /// The network has an operator of this name.
+    #[error("{0} is not piecewise linear, so MILP and SMT solvers cannot take it")]
+    NotPiecewiseLinear(&'static str),
     /// The argument of an activation has no finite range.
     #[error("the activations of node {node} have no finite bounds")]
     Unbounded {

@@ -55,7 +55,8 @@ impl Folder {
 
     /// A form of one variable that equals `value`, and keeps it in `range`.
     fn name(&mut self, value: &Form, range: Interval) -> Result<Form> {
-        let (_, named) = self.variable(range)?;
+        let (variable, named) = self.variable(range)?;
+        self.system.names.push((variable, self.system.rows.len()));
         self.balance(&[(1.0, value), (-1.0, &named)])?;
         Ok(named)
     }

@@ -131,5 +131,5 @@ impl Program {
 }
 
 fn without_tiny_terms(row: &Row) -> Row {
-    row.rounded(|a| if a.abs() < SMALLEST_COEFFICIENT { 0.0 } else { a })
+    row.rounded(|_, a| if a.abs() < SMALLEST_COEFFICIENT { 0.0 } else { a })
 }

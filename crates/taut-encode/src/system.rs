@@ -2,7 +2,7 @@
 
 use taut_core::Interval;
 
-use crate::form::{Form, add, reach};
+use crate::form::{Accumulator, Form, add, reach};
 
 /// Constraints on variables in `[0, 1]`, which every run that keeps to the known bounds satisfies.
 ///
@@ -19,6 +19,8 @@ pub struct System {
     pub guards: Vec<Row>,
     /// The unstable neurons, each after those it depends on.
     pub switches: Vec<Switch>,
+    /// Variables that stand for a long sum, each with the index of the row that says so.
+    pub names: Vec<(usize, usize)>,
     /// The unsafe set, with strict inequalities closed. Its rows have no lower end.
     pub disjuncts: Vec<Vec<Row>>,
     /// The value of each input as its variable goes from 0 to 1.
@@ -84,13 +86,13 @@ impl Row {
         let shifted = add(allowed, Interval::point(-form.constant));
         let range = add(shifted, Interval::new(-form.error, form.error));
         let whole = Self { terms: form.terms.clone(), range }.trimmed();
+        if whole.terms.is_empty() {
+            return whole;
+        }
         let largest = (whole.terms.iter()).fold(0.0, |most, term| term.1.abs().max(most));
         // Division by a power of two is exact short of underflow, which the widening covers.
         let unit = 2f64.powi((largest.log2().floor() as i32).clamp(-1000, 1000));
         let underflow = (whole.terms.len() + 1) as f64 * f64::MIN_POSITIVE;
-        if whole.terms.is_empty() {
-            return whole;
-        }
         let range = Interval::new(whole.range.lower / unit, whole.range.upper / unit);
         Self {
             terms: whole.terms.iter().map(|&(variable, a)| (variable, a / unit)).collect(),
@@ -128,11 +130,28 @@ impl Row {
         self.terms.iter().map(|&(variable, coefficient)| coefficient * solution[variable]).sum()
     }
 
-    /// A row that this one implies, with each coefficient replaced by `round` of it. That must be
-    /// zero or within a factor of two, so that the difference is exact.
-    pub fn rounded(&self, round: impl Fn(f64) -> f64) -> Self {
-        let change = reach(self.terms.iter().map(|term| round(term.1) - term.1));
-        let terms = self.terms.iter().map(|&(variable, a)| (variable, round(a)));
+    /// A row that this one implies, with each coefficient replaced by what `round` makes of its
+    /// term. That must be zero or within a factor of two, so that the difference is exact.
+    pub fn rounded(&self, round: impl Fn(usize, f64) -> f64) -> Self {
+        let change = reach(self.terms.iter().map(|&(variable, a)| round(variable, a) - a));
+        let terms = self.terms.iter().map(|&(variable, a)| (variable, round(variable, a)));
         Self { terms: terms.filter(|term| term.1 != 0.0).collect(), range: add(self.range, change) }
+    }
+
+    /// The same demand with the largest coefficient between 1 and 2.
+    pub fn rescaled(self) -> Self {
+        Self::new(&Form { terms: self.terms, ..Form::default() }, self.range)
+    }
+
+    /// The upper bound on `Σ factor * row` that the rows imply, or `None` if it is not finite.
+    pub fn combination<'a>(multiples: impl Iterator<Item = (f64, &'a Self)>) -> Option<Self> {
+        let mut sum = Accumulator::default();
+        for (factor, row) in multiples.filter(|multiple| multiple.0 != 0.0) {
+            let end = if factor > 0.0 { row.range.upper } else { row.range.lower };
+            let excess = Form { terms: row.terms.clone(), constant: -end, error: 0.0 };
+            sum.add(&factor.is_finite().then(|| factor.into())?, &excess);
+        }
+        let excess = Some(sum.take()).filter(Form::is_finite)?;
+        Some(Self::new(&excess, Interval::new(f64::NEG_INFINITY, 0.0)))
     }
 }

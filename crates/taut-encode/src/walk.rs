@@ -116,7 +116,7 @@ fn affine<E: Encoding>(
         .collect()
 }
 
-/// The value of one neuron. An activation that is not piecewise linear would be an error here.
+/// The value of one neuron.
 fn activation<E: Encoding>(
     encoding: &mut E,
     kind: Activation,
@@ -146,5 +146,7 @@ fn activation<E: Encoding>(
             }
             Ok(choice)
         }
+        Activation::Sigmoid => Err(EncodeError::NotPiecewiseLinear("Sigmoid")),
+        Activation::Tanh => Err(EncodeError::NotPiecewiseLinear("Tanh")),
     }
 }
