@@ -35,7 +35,11 @@ impl BackendKind {
         match self {
             Self::Auto => Ok(Box::new(Auto::default())),
             Self::Sip => Ok(Box::new(Sip)),
-            Self::Milp | Self::Smt => Err(MissingBackend(self)),
+            Self::Milp => Ok(Box::new(taut_milp::Milp::default())),
+            #[cfg(feature = "z3")]
+            Self::Smt => Ok(Box::new(taut_smt::Smt)),
+            #[cfg(not(feature = "z3"))]
+            Self::Smt => Err(MissingBackend(self)),
         }
     }
 }

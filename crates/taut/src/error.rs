@@ -19,6 +19,9 @@ pub enum Error {
     /// The property is unbounded or too large.
     #[error(transparent)]
     Case(#[from] CaseError),
+    /// The query cannot be exported, or its file cannot be written.
+    #[error(transparent)]
+    Export(#[from] taut_encode::EncodeError),
 }
 
 /// The cases of `property`, once it is known to fit `graph`.

@@ -19,6 +19,7 @@
 mod backends;
 mod cases;
 mod error;
+mod export;
 mod ranges;
 mod referee;
 mod refine;
@@ -26,8 +27,12 @@ mod refine;
 pub use backends::{Auto, BackendKind, MissingBackend, Race, backend};
 pub use cases::{Abstraction, Options, Report, verify};
 pub use error::Error;
+pub use export::{ExportFormat, export};
 pub use ranges::output_ranges;
 pub use taut_bounds::Propagation;
 pub use taut_core::*;
 pub use taut_io as io;
+pub use taut_milp::Milp;
 pub use taut_sip::Sip;
+#[cfg(feature = "z3")]
+pub use taut_smt::Smt;
