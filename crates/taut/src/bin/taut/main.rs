@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bounds;
+mod export;
 mod failure;
 mod inputs;
 mod outcome;
@@ -39,6 +40,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Print a range for each output, over the inputs that a property allows
     Bounds(bounds::Arguments),
+    /// Write a query as an LP file or in SMT-LIB 2, for another solver
+    Export(export::Arguments),
     /// Run benchmarks in VNN-COMP's layout and score them
     Run(run::Arguments),
 }
@@ -58,6 +61,7 @@ fn dispatch(cli: Cli, start: Instant) -> Result<Status, Failure> {
     match cli.command {
         Some(Command::Verify(arguments)) => verify::main(&arguments, start),
         Some(Command::Bounds(arguments)) => bounds::main(&arguments),
+        Some(Command::Export(arguments)) => export::main(&arguments),
         Some(Command::Run(arguments)) => run::main(&arguments),
         None => {
             let text = match (cli.name, cli.version) {
