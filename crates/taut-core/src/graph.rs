@@ -1,8 +1,10 @@
 //! Networks as directed acyclic graphs over flat vectors.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::{Activation, Interval, Matrix};
+use crate::extremum::Shortcut;
+use crate::{Activation, Head, Interval, Matrix};
 
 /// The float type in which a model runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +106,9 @@ pub struct Graph {
     inputs: usize,
     output: NodeId,
     precision: Precision,
+    /// Nodes that a run computes straight from an earlier node. Exact arithmetic gives the same.
+    shortcuts: BTreeMap<NodeId, (NodeId, Shortcut)>,
+    head: Option<Head>,
 }
 
 impl Graph {
@@ -112,7 +117,8 @@ impl Graph {
 
     /// The identity on `inputs` numbers.
     pub fn new(inputs: usize, precision: Precision) -> Self {
-        Self { ops: vec![Op::Input], inputs, output: Self::INPUT, precision }
+        let (ops, shortcuts) = (vec![Op::Input], BTreeMap::new());
+        Self { ops, inputs, output: Self::INPUT, precision, shortcuts, head: None }
     }
 
     /// Appends a node and makes it the output.
@@ -151,6 +157,50 @@ impl Graph {
         self.push(Op::Activation { source, kinds })
     }
 
+    /// Records that the node just appended, which reads `source`, is `shortcut` of `source`.
+    pub(crate) fn shorten(&mut self, source: NodeId, shortcut: Shortcut) -> NodeId {
+        self.shortcuts.insert(self.output, (source, shortcut));
+        self.output
+    }
+
+    /// The graph without the nodes that its output does not need.
+    pub fn pruned(mut self) -> Self {
+        let mut needed = vec![false; self.ops.len()];
+        needed[self.output.0] = true;
+        for (node, op) in self.nodes().rev() {
+            if needed[node.0] {
+                op.sources().iter().for_each(|source| needed[source.0] = true);
+            }
+        }
+        let mut pruned = Self { head: self.head, ..Self::new(self.inputs, self.precision) };
+        let mut renamed = vec![Self::INPUT; needed.len()];
+        for (index, mut op) in self.ops.into_iter().enumerate().filter(|it| needed[it.0]) {
+            let sources = match &mut op {
+                Op::Input => continue,
+                Op::Affine(affine) => &mut affine.sources[..],
+                Op::Divide { source, .. } | Op::Activation { source, .. } => {
+                    std::slice::from_mut(source)
+                }
+            };
+            sources.iter_mut().for_each(|source| *source = renamed[source.0]);
+            renamed[index] = pruned.push(op);
+            if let Some((source, shortcut)) = self.shortcuts.remove(&NodeId(index)) {
+                pruned.shorten(renamed[source.0], shortcut);
+            }
+        }
+        pruned
+    }
+
+    /// Makes runs apply `head` to the output node.
+    pub fn set_head(&mut self, head: Head) {
+        self.head = Some(head);
+    }
+
+    /// What runs apply to the output node. If there is a head, that node holds the logits.
+    pub fn head(&self) -> Option<Head> {
+        self.head
+    }
+
     /// Makes `node` the output.
     pub fn set_output(&mut self, node: NodeId) {
         self.output = node;
@@ -179,6 +229,11 @@ impl Graph {
     /// All nodes, each after its sources.
     pub fn nodes(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Op)> + ExactSizeIterator {
         (self.ops.iter().enumerate()).map(|(index, op)| (NodeId(index), op))
+    }
+
+    /// How `node` computes its values.
+    pub fn op(&self, node: NodeId) -> &Op {
+        &self.ops[node.0]
     }
 
     /// The number of elements of `node`.
@@ -223,10 +278,15 @@ impl Graph {
     ) -> Vec<f64> {
         assert_eq!(input.len(), self.inputs, "the number of inputs");
         let mut values: Vec<Vec<f64>> = Vec::with_capacity(self.ops.len());
-        for op in &self.ops {
+        let rounded = |all: Vec<f64>| all.into_iter().map(|it| precision.round(it)).collect();
+        for (node, op) in self.nodes() {
+            if let Some((source, shortcut)) = self.shortcuts.get(&node) {
+                values.push(rounded(shortcut.apply(&values[source.0])));
+                continue;
+            }
             let read: Vec<f64> =
                 (op.sources().iter()).flat_map(|source| &values[source.0]).copied().collect();
-            let mut result: Vec<f64> = match op {
+            let result = match op {
                 Op::Input => input.to_vec(),
                 Op::Affine(Affine { matrix, bias, .. }) => (bias.iter().enumerate())
                     .map(|(row, bias)| dot(matrix.row(row), &read) + bias)
@@ -238,9 +298,12 @@ impl Graph {
                     (read.iter().zip(kinds)).map(|(z, kind)| kind.apply_precisely(*z)).collect()
                 }
             };
-            result.iter_mut().for_each(|value| *value = precision.round(*value));
-            values.push(result);
+            values.push(rounded(result));
         }
-        values.swap_remove(self.output.0)
+        let output = values.swap_remove(self.output.0);
+        match self.head {
+            Some(head) => rounded(head.apply(&output)),
+            None => output,
+        }
     }
 }

@@ -6,7 +6,9 @@ mod activation;
 mod backend;
 mod case;
 mod deadline;
+mod extremum;
 mod graph;
+mod head;
 mod interval;
 pub mod kernel;
 mod matrix;
@@ -21,6 +23,7 @@ pub use backend::{Answer, Backend, Counts, KnownBounds, Query, Rigor, Search, Ve
 pub use case::{Case, CaseError, Cases, Conjunction};
 pub use deadline::Deadline;
 pub use graph::{Affine, Graph, NodeId, Op, Precision};
+pub use head::Head;
 pub use interval::Interval;
 pub use matrix::{Matrix, Row, SparseRows};
 pub use number::{Number, NumberError};

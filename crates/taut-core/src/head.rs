@@ -1,0 +1,140 @@
+//! A softmax that follows a graph's output node.
+
+use crate::{Atom, Formula, Interval, Variable};
+
+/// A bound on the relative error of `exp`, and of `ln_1p(exp(-d))` where `d` was rounded once.
+/// That rounding costs `d < 746` units in the last place, which leaves thousands for the library.
+const ERROR: f64 = 1e-12;
+
+/// What turns the logits, which the output node holds, into the model's outputs.
+///
+/// Either one keeps the order of the logits, and their ties. So a comparison of two outputs is
+/// true just if it is true of their logits, and no proof needs to know of the head.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Head {
+    /// `p_k = exp(z_k) / Σ exp(z_i)`.
+    Softmax,
+    /// `ln(p_k)`.
+    LogSoftmax,
+}
+
+impl Head {
+    /// The outputs for `logits`.
+    pub(crate) fn apply(self, logits: &[f64]) -> Vec<f64> {
+        let greatest = logits.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let shifted = logits.iter().map(|logit| logit - greatest);
+        let total: f64 = shifted.clone().map(f64::exp).sum();
+        match self {
+            Self::Softmax => shifted.map(|logit| logit.exp() / total).collect(),
+            Self::LogSoftmax => shifted.map(|logit| logit - total.ln()).collect(),
+        }
+    }
+
+    /// An output that `formula` uses other than in a comparison with another output. If there is
+    /// none, the formula says the same of the logits as of the outputs.
+    pub fn misused_output(formula: &Formula) -> Option<usize> {
+        match formula {
+            Formula::And(parts) | Formula::Or(parts) => parts.iter().find_map(Self::misused_output),
+            Formula::Atom(Atom { terms, bound, .. }) => match &terms[..] {
+                [(Variable::Output(_), a), (Variable::Output(_), b)]
+                    if *a == -b && bound.is_zero() =>
+                {
+                    None
+                }
+                _ => terms.iter().find_map(|term| match term.0 {
+                    Variable::Output(index) => Some(index),
+                    Variable::Input(_) => None,
+                }),
+            },
+        }
+    }
+
+    /// Sound ranges of the outputs, given ranges of the logits.
+    ///
+    /// `ln(p_k) = -ln(1 + exp(r_k - z_k))`, where `r_k = ln Σ exp(z_i)` over `i != k`. No logit
+    /// occurs twice in this, so interval arithmetic loses nothing but rounding.
+    pub fn ranges(self, logits: &[Interval]) -> Vec<Interval> {
+        let nothing = Interval::point(f64::NEG_INFINITY);
+        let mut after = vec![nothing; logits.len()];
+        for at in (1..logits.len()).rev() {
+            after[at - 1] = log_sum(after[at], logits[at]);
+        }
+        let mut before = nothing;
+        let range = |(&own, after): (&Interval, Interval)| {
+            let rest = log_sum(before, after);
+            before = log_sum(before, own);
+            let gap = Interval::new(rest.lower - own.upper, rest.upper - own.lower).widened();
+            let loss = log_sum(Interval::point(0.0), gap);
+            let log = Interval::new(-loss.upper, (-loss.lower).min(0.0));
+            match self {
+                Self::LogSoftmax => log,
+                Self::Softmax => {
+                    padded(log.lower.exp(), log.upper.exp()).intersect(Interval::new(0.0, 1.0))
+                }
+            }
+        };
+        logits.iter().zip(after).map(range).collect()
+    }
+}
+
+/// The range of `ln(exp(a) + exp(b))`, which rises with both.
+fn log_sum(a: Interval, b: Interval) -> Interval {
+    let excess = |a: f64, b: f64| if a == b { 1.0 } else { (-(a - b).abs()).exp() }.ln_1p();
+    let excess = padded(excess(a.lower, b.lower), excess(a.upper, b.upper));
+    Interval::new(a.lower.max(b.lower) + excess.lower, a.upper.max(b.upper) + excess.upper)
+        .widened()
+}
+
+/// Two computed values, neither negative, moved apart by [`ERROR`] and by what may have underflowed.
+fn padded(lower: f64, upper: f64) -> Interval {
+    let tiny = f64::MIN_POSITIVE;
+    Interval::new(lower * (1.0 - ERROR) - tiny, upper * (1.0 + ERROR) + tiny)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_are_reached_at_the_corners() {
+        let logits = [(-1.0, 2.0), (0.5, 0.5), (-900.0, 3.0), (-4.0, 800.0)];
+        let logits = logits.map(|(lower, upper)| Interval::new(lower, upper));
+        for head in [Head::Softmax, Head::LogSoftmax] {
+            for (own, range) in head.ranges(&logits).into_iter().enumerate() {
+                let corner = |raised: bool| {
+                    let end = |at: usize| match (at == own) == raised {
+                        true => logits[at].upper,
+                        false => logits[at].lower,
+                    };
+                    head.apply(&[0, 1, 2, 3].map(end))[own]
+                };
+                assert!((0.0..1e-9).contains(&(corner(false) - range.lower)), "{range:?}");
+                assert!((0.0..1e-9).contains(&(range.upper - corner(true))), "{range:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn unbounded_and_lone_logits_have_ranges() {
+        assert_eq!(Head::Softmax.ranges(&[Interval::ALL; 3]), [Interval::new(0.0, 1.0); 3]);
+        let lone = Head::Softmax.ranges(&[Interval::new(-5.0, 5.0)])[0];
+        assert!(lone.contains(1.0) && lone.width() < 1e-9);
+    }
+
+    #[test]
+    fn only_comparisons_of_two_outputs_pass() {
+        use Variable::{Input, Output};
+        let misused = |terms: &[(Variable, f64)], bound: f64| {
+            let terms = terms.iter().map(|&(variable, it)| (variable, it.into())).collect();
+            let atom = Formula::Atom(Atom { terms, bound: bound.into(), strict: false });
+            Head::misused_output(&Formula::And(vec![Formula::Or(vec![atom])]))
+        };
+        assert_eq!(misused(&[(Output(1), 2.0), (Output(0), -2.0)], 0.0), None);
+        assert_eq!(misused(&[(Input(1), 2.0), (Input(0), 1.0)], 3.0), None);
+        assert_eq!(misused(&[(Output(1), 2.0), (Output(0), -2.0)], 0.1), Some(1));
+        assert_eq!(misused(&[(Output(1), 2.0), (Output(0), -1.0)], 0.0), Some(1));
+        assert_eq!(misused(&[(Output(1), 1.0), (Output(0), 1.0)], 0.0), Some(1));
+        assert_eq!(misused(&[(Input(0), 1.0), (Output(2), -1.0)], 0.0), Some(2));
+        assert_eq!(misused(&[(Output(3), 1.0)], 0.0), Some(3));
+    }
+}
