@@ -1,6 +1,6 @@
 //! The NNet text format: a header, then the weights and biases of each dense ReLU layer.
 
-use taut_core::{Activation, Graph, Matrix, NodeId, Op, Precision};
+use taut_core::{Activation, Graph, Interval, Matrix, NodeId, Op, Precision};
 
 use crate::{ErrorKind, Normalisation};
 
@@ -70,26 +70,13 @@ impl Scaling {
     }
 
     /// Appends `(clamp(x) - mean) / range`.
-    ///
-    /// The clamp is `x + relu(minimum - x) - relu(x - maximum)`. Between the limits both ReLUs are
-    /// zero, so a float run loses nothing however wide they are. An infinite limit gets a zero row.
     fn push_input(&self, graph: &mut Graph) -> NodeId {
         let inputs = graph.inputs();
-        let sides = [(-1.0, &self.minima), (1.0, &self.maxima)];
-        let (rows, bias): (Vec<_>, Vec<_>) = (sides.into_iter())
-            .flat_map(|(sign, limits)| {
-                limits.iter().enumerate().map(move |(at, limit)| match limit.is_finite() {
-                    true => (Some((at, sign)), -sign * limit),
-                    false => (None, 0.0),
-                })
-            })
-            .unzip();
-        let excess = graph.push_affine(&[Graph::INPUT], Matrix::from_rows(inputs, rows), bias);
-        let excess = graph.push_activation(excess, Activation::RELU);
-        let rows = (0..inputs).map(|at| [(at, 1.0), (inputs + at, 1.0), (2 * inputs + at, -1.0)]);
+        let limits = self.minima.iter().zip(&self.maxima);
+        let ranges = limits.map(|(&lower, &upper)| Interval::new(lower, upper)).collect();
+        let clamped = graph.push_clip(Graph::INPUT, ranges);
         let shifts = self.means[..inputs].iter().map(|mean| -mean).collect();
-        let source =
-            graph.push_affine(&[Graph::INPUT, excess], Matrix::from_rows(3 * inputs, rows), shifts);
+        let source = graph.push_affine(&[clamped], Matrix::diagonal(&vec![1.0; inputs]), shifts);
         graph.push(Op::Divide { source, divisors: self.ranges[..inputs].to_vec() })
     }
 }

@@ -1,6 +1,6 @@
 //! Why a model and a property make no query.
 
-use taut_core::{CaseError, Cases, Graph, Property};
+use taut_core::{CaseError, Cases, Graph, Head, Property};
 
 /// A model and a property that cannot be verified together.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +16,17 @@ pub enum Error {
         /// The property's number.
         property: usize,
     },
+    /// The property asks more of a softmax than the order of its outputs.
+    #[error(
+        "the model ends in {head:?}, so the property may only compare one output with another, \
+         as in (<= Y_0 Y_1), but it uses Y_{output} in another way"
+    )]
+    NotAComparison {
+        /// The model's last operator.
+        head: Head,
+        /// An output in the first inequality that is no such comparison.
+        output: usize,
+    },
     /// The property is unbounded or too large.
     #[error(transparent)]
     Case(#[from] CaseError),
@@ -30,8 +41,14 @@ pub(crate) fn cases_of<'a>(graph: &Graph, property: &'a Property) -> Result<Case
         ("inputs", graph.inputs(), property.inputs),
         ("outputs", graph.outputs(), property.outputs),
     ];
-    match sizes.into_iter().find(|(_, model, property)| model != property) {
-        Some((what, model, property)) => Err(Error::Mismatch { what, model, property }),
-        None => Ok(Cases::new(property)?),
+    if let Some((what, model, property)) = sizes.into_iter().find(|size| size.1 != size.2) {
+        return Err(Error::Mismatch { what, model, property });
     }
+    // Everything past this point but a run takes the logits for the outputs.
+    if let Some(head) = graph.head()
+        && let Some(output) = Head::misused_output(&property.formula)
+    {
+        return Err(Error::NotAComparison { head, output });
+    }
+    Ok(Cases::new(property)?)
 }

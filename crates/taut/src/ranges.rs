@@ -18,7 +18,11 @@ pub fn output_ranges(
         let Some(case) = cases.get(index)? else { return Ok(Vec::new()) };
         let mut propagator = Propagator::new(method, &Deadline::default());
         let (system, _) = propagator.bound_graph(graph, case.region.hull());
-        Ok(propagator.ranges(&system, system.outputs()))
+        let ranges = propagator.ranges(&system, system.outputs());
+        Ok(match graph.head() {
+            Some(head) => head.ranges(&ranges),
+            None => ranges,
+        })
     };
     (0..cases.count()).into_par_iter().map(on_box).try_reduce(Vec::new, |a, b| {
         let (mut all, other) = if a.is_empty() { (b, a) } else { (a, b) };

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-/// Families whose operators are not read. They must be refused, never guessed at.
-const UNREAD: &[&str] = &["clip-", "div-constant-first-", "softmax-"];
+/// Families that divide by an input or put a threshold on a softmax. They must be refused.
+const UNREAD: &[&str] = &["div-constant-first-", "softmax-"];
 
 /// Proofs with a margin of exactly zero, which may stay `unknown` without the exact solver.
 const NO_MARGIN: &[&str] = &["strictness-at-a-corner-unsat", "strictness-on-a-plateau-unsat"];

@@ -5,11 +5,14 @@
 
 use std::collections::BTreeMap;
 
-use taut_core::{Activation, Graph, Matrix, NodeId, Op, SparseRows};
+use taut_core::{Activation, Graph, Head, Interval, Matrix, NodeId, Op, SparseRows};
 
 use super::fault::{Problem, Result, ensure, invalid};
 use super::shape::{self, MAX_ENTRIES};
 use super::tensor::{Cell, Tensor, Type};
+
+/// About the matrix entries and elements that a maximum or a clip takes for each operand.
+const LOWERED_COST: usize = 8;
 
 /// A graph under construction.
 pub struct Builder {
@@ -113,27 +116,70 @@ impl Builder {
         if divisors.iter().all(|&divisor| divisor == 1.0) {
             return Ok(input.clone());
         }
-        if input.is_constant() {
-            return fold(input, |at, value| value / divisors[at]);
-        }
-        self.elementwise(input, |source| Op::Divide { source, divisors })
+        self.apply(input, input.shape().to_vec(), |graph, source| {
+            graph.push(Op::Divide { source, divisors })
+        })
     }
 
     /// Each element of `input` put through its activation.
     pub fn activate(&mut self, input: &Tensor, kinds: Vec<Activation>) -> Result<Tensor> {
-        if input.is_constant() {
-            // A run is accurate even for tiny results, which `Activation::apply` is not.
-            let mut alone = Graph::new(kinds.len(), self.graph.precision());
-            alone.push(Op::Activation { source: Graph::INPUT, kinds });
-            let values = alone.evaluate(&input.reals("operand")?);
-            return fold(input, |at, _| values[at]);
-        }
-        self.elementwise(input, |source| Op::Activation { source, kinds })
+        let push = |graph: &mut Graph, source| graph.push(Op::Activation { source, kinds });
+        self.apply(input, input.shape().to_vec(), push)
     }
 
-    fn elementwise(&mut self, input: &Tensor, op: impl FnOnce(NodeId) -> Op) -> Result<Tensor> {
+    /// The greatest element of `input` in each of `groups`, none of which is empty.
+    pub fn maximum(
+        &mut self,
+        input: &Tensor,
+        groups: Vec<Vec<usize>>,
+        shape: Vec<usize>,
+    ) -> Result<Tensor> {
+        self.spend(shape::product([LOWERED_COST, groups.iter().map(Vec::len).sum()]))?;
+        self.apply(input, shape, |graph, source| graph.push_maximum(source, groups))
+    }
+
+    /// Each element of `input` moved into its range, which is not empty.
+    pub fn clip(&mut self, input: &Tensor, ranges: Vec<Interval>) -> Result<Tensor> {
+        ensure!(ranges.iter().all(|range| range.clamp(0.0).is_finite()), Problem::NotFinite);
+        if ranges.iter().all(|&range| range == Interval::ALL) {
+            return Ok(input.clone());
+        }
+        self.spend(LOWERED_COST * ranges.len())?;
+        self.apply(input, input.shape().to_vec(), |graph, source| graph.push_clip(source, ranges))
+    }
+
+    /// The node that `push` appends to one that holds `input`. For a constant, its value.
+    fn apply(
+        &mut self,
+        input: &Tensor,
+        shape: Vec<usize>,
+        push: impl FnOnce(&mut Graph, NodeId) -> NodeId,
+    ) -> Result<Tensor> {
+        if input.is_constant() {
+            let values = input.reals("operand")?;
+            let mut alone = Graph::new(values.len(), self.graph.precision());
+            push(&mut alone, Graph::INPUT);
+            let cells = alone.evaluate(&values).into_iter().map(|value| input.kind.real(value));
+            return Tensor::new(input.kind, shape, cells.collect::<Result<_>>()?);
+        }
         let source = self.materialise(&input.cells()?);
-        view(self.graph.push(op(source)), 0, input.kind, input.shape().to_vec())
+        view(push(&mut self.graph, source), 0, input.kind, shape)
+    }
+
+    /// The tensor of which `input` is the plain ReLU, if there is one.
+    pub fn before_relu(&self, input: &Tensor) -> Result<Option<Tensor>> {
+        let argument = |cell: &Cell| {
+            let Cell::Variable(node, index) = *cell else { return None };
+            let Op::Activation { source, kinds } = self.graph.op(node) else { return None };
+            (kinds[index as usize] == Activation::RELU).then_some(Cell::Variable(*source, index))
+        };
+        let cells: Option<Vec<Cell>> = input.cells()?.iter().map(argument).collect();
+        cells.map(|cells| Tensor::new(input.kind, input.shape().to_vec(), cells)).transpose()
+    }
+
+    /// Makes runs apply `head` to the output.
+    pub fn set_head(&mut self, head: Head) {
+        self.graph.set_head(head);
     }
 
     /// The float tensor `input` as a node of its own, so that even its constants are not folded.
@@ -153,33 +199,8 @@ impl Builder {
     /// The graph that outputs the float `cells`, without the nodes that they do not need.
     pub fn finish(mut self, cells: &[Cell]) -> Graph {
         let output = self.materialise(cells);
-        let mut graph = self.graph;
-        graph.set_output(output);
-        let mut needed = vec![false; graph.nodes().len()];
-        needed[output.index()] = true;
-        for (node, op) in graph.nodes().rev() {
-            if needed[node.index()] {
-                op.sources().iter().for_each(|source| needed[source.index()] = true);
-            }
-        }
-        if !needed[1..].contains(&false) {
-            return graph;
-        }
-        let mut pruned = Graph::new(graph.inputs(), graph.precision());
-        let mut renamed = vec![Graph::INPUT; needed.len()];
-        for (node, op) in graph.nodes().skip(1).filter(|(node, _)| needed[node.index()]) {
-            let mut op = op.clone();
-            let sources = match &mut op {
-                Op::Input => &mut [],
-                Op::Affine(affine) => &mut affine.sources[..],
-                Op::Divide { source, .. } | Op::Activation { source, .. } => {
-                    std::slice::from_mut(source)
-                }
-            };
-            sources.iter_mut().for_each(|source| *source = renamed[source.index()]);
-            renamed[node.index()] = pruned.push(op);
-        }
-        pruned
+        self.graph.set_output(output);
+        self.graph.pruned()
     }
 }
 
@@ -187,13 +208,6 @@ impl Builder {
 pub fn view(node: NodeId, first: usize, kind: Type, shape: Vec<usize>) -> Result<Tensor> {
     let indices = first..first + shape::count(&shape)?;
     Tensor::new(kind, shape, indices.map(|index| Cell::Variable(node, index as u32)).collect())
-}
-
-/// The constant `input` with `map` applied to each position and value.
-fn fold(input: &Tensor, map: impl Fn(usize, f64) -> f64) -> Result<Tensor> {
-    let values = input.reals("operand")?.into_iter().enumerate();
-    let cells = values.map(|(at, value)| input.kind.real(map(at, value))).collect::<Result<_>>()?;
-    Tensor::new(input.kind, input.shape().to_vec(), cells)
 }
 
 /// `matrix` with each column moved to its place in `columns`, or dropped if it has none.

@@ -7,6 +7,7 @@ use super::proto::{self, Attribute};
 use super::shape;
 use super::stored::Store;
 use super::tensor::Tensor;
+use super::usage::Usage;
 
 /// A node whose inputs are known.
 pub struct Call<'a> {
@@ -16,6 +17,7 @@ pub struct Call<'a> {
     /// The version of the standard operator set.
     pub opset: i64,
     pub store: &'a Store<'a>,
+    pub usage: &'a Usage<'a>,
 }
 
 impl Call<'_> {
@@ -49,9 +51,14 @@ impl Call<'_> {
 
     /// A float attribute. These are `float32` in every model, and so are their defaults.
     pub fn float(&self, name: &str, default: f32) -> Result<f64> {
-        let value = self.attribute(name, Attribute::FLOAT)?.map_or(default, |it| it.float);
+        let value = self.any_float(name)?.unwrap_or(default);
         ensure!(value.is_finite(), invalid!("the attribute {name} is {value}"));
         Ok(value.into())
+    }
+
+    /// A float attribute that may be infinite or NaN.
+    pub fn any_float(&self, name: &str) -> Result<Option<f32>> {
+        Ok(self.attribute(name, Attribute::FLOAT)?.map(|attribute| attribute.float))
     }
 
     pub fn floats(&self, name: &str) -> Result<Option<&[f32]>> {

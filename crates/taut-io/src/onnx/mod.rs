@@ -14,6 +14,7 @@ mod stored;
 mod tensor;
 #[cfg(test)]
 mod tests;
+mod usage;
 mod weights;
 mod window;
 
@@ -30,6 +31,7 @@ pub use self::fault::{Fault, Faults, Problem};
 use self::fault::{ensure, invalid, unsupported};
 use self::stored::Store;
 use self::tensor::{Cell, Tensor, Type};
+use self::usage::Usage;
 use crate::ErrorKind;
 
 /// The network in `bytes`, which were read from `path`.
@@ -46,9 +48,10 @@ pub(crate) fn parse(bytes: Bytes, path: &Path) -> Result<Graph, ErrorKind> {
 
 fn lower(graph: &proto::Graph, opset: i64, store: Store) -> Result<Graph, Faults> {
     let order = order::needed_nodes(graph)?;
-    let mut scope = Scope { tensors: HashMap::new(), opset, store };
+    let mut scope =
+        Scope { tensors: HashMap::new(), opset, store, usage: Usage::of(graph, &order) };
     let mut builder = scope.declare_inputs(graph)?;
-    let mut faults = scope.declare_initializers(graph, &order);
+    let mut faults = scope.declare_initializers(graph);
     for index in order {
         let node = &graph.nodes[index];
         let results = scope.run(&mut builder, node).unwrap_or_else(|problem| {
@@ -74,6 +77,7 @@ struct Scope<'a> {
     tensors: HashMap<&'a str, Option<Tensor>>,
     opset: i64,
     store: Store<'a>,
+    usage: Usage<'a>,
 }
 
 impl<'a> Scope<'a> {
@@ -101,12 +105,10 @@ impl<'a> Scope<'a> {
         Ok(Builder::new(Graph::new(total, precision)))
     }
 
-    /// Decodes the initializers that the outputs or the nodes in `order` read.
-    fn declare_initializers(&mut self, graph: &'a proto::Graph, order: &[usize]) -> Vec<Fault> {
-        let read = order.iter().flat_map(|&index| &graph.nodes[index].inputs);
-        let read: HashSet<&String> = read.chain(graph.outputs.iter().map(|it| &it.name)).collect();
+    /// Decodes the initializers that are read.
+    fn declare_initializers(&mut self, graph: &'a proto::Graph) -> Vec<Fault> {
         let mut faults = Vec::new();
-        for stored in graph.initializers.iter().filter(|stored| read.contains(&stored.name)) {
+        for stored in graph.initializers.iter().filter(|it| self.usage.reads(&it.name) > 0) {
             let tensor = self.store.decode(stored).map_err(|problem| {
                 faults.push(Fault { place: format!("initializer {:?}", stored.name), problem });
             });
@@ -135,7 +137,7 @@ impl<'a> Scope<'a> {
                 return Ok(None);
             }
         }
-        let call = Call { node, inputs, opset: self.opset, store: &self.store };
+        let call = Call { node, inputs, opset: self.opset, store: &self.store, usage: &self.usage };
         let results = operator.lower(builder, &call)?;
         builder.spend(results.iter().map(Tensor::len).sum())?;
         Ok(Some(results))

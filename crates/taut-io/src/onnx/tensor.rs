@@ -194,6 +194,14 @@ impl Tensor {
         self.cells()?.iter().map(real).collect()
     }
 
+    /// The elements of a float constant, which as stored may be infinite or NaN.
+    pub fn limits(&self) -> Result<Vec<f64>> {
+        match &self.data {
+            Data::Packed(packed) => Ok(packed.unchecked()),
+            Data::Cells(_) => self.reals("limit"),
+        }
+    }
+
     /// The elements of an integer or boolean constant.
     pub fn integers(&self) -> Result<Vec<i64>> {
         let integer = |cell: &Cell| match *cell {

@@ -80,6 +80,18 @@ impl Packed {
         }
     }
 
+    /// All elements, finite or not.
+    pub fn unchecked(&self) -> Vec<f64> {
+        match self.precision {
+            Precision::Single => {
+                self.bytes.as_chunks::<4>().0.iter().map(|it| it.value()).collect()
+            }
+            Precision::Double => {
+                self.bytes.as_chunks::<8>().0.iter().map(|it| it.value()).collect()
+            }
+        }
+    }
+
     /// The matrix that the elements form in `layout`, which they must fill.
     pub fn matrix(&self, layout: Layout) -> Result<Matrix> {
         match self.precision {

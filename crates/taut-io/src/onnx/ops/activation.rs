@@ -17,6 +17,10 @@ pub fn relu(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     uniform(builder, call, Activation::RELU)
 }
 
+pub fn abs(builder: &mut Builder, call: &Call) -> Result<Tensor> {
+    uniform(builder, call, Activation::Relu { slope: -1.0 })
+}
+
 pub fn sigmoid(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     uniform(builder, call, Activation::Sigmoid)
 }

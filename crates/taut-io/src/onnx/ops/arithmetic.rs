@@ -84,7 +84,11 @@ pub fn mul(builder: &mut Builder, call: &Call) -> Result<Tensor> {
 }
 
 pub fn neg(builder: &mut Builder, call: &Call) -> Result<Tensor> {
-    let input = call.input(0)?;
+    negated(builder, call.input(0)?)
+}
+
+/// `-input`.
+pub fn negated(builder: &mut Builder, input: &Tensor) -> Result<Tensor> {
     product(builder, input, &Tensor::new(input.kind, vec![], vec![input.kind.integer(-1)?])?)
 }
 

@@ -13,8 +13,8 @@ pub const FORMS: &[&str] = &["value", "value_float", "value_floats", "value_int"
 
 pub fn constant(call: &Call) -> Result<Tensor> {
     ensure!(call.node.attributes.len() == 1, invalid!("it must have exactly one value"));
-    if call.node.attributes[0].name == "value_float" {
-        Tensor::new(Type::Float32, vec![], vec![Real(call.float("value_float", 0.0)?)])
+    if let Some(value) = call.any_float("value_float")? {
+        Tensor::from_packed(Type::Float32, vec![], Packed::from_singles(&[value]))
     } else if let Some(values) = call.floats("value_floats")? {
         Tensor::from_packed(Type::Float32, vec![values.len()], Packed::from_singles(values))
     } else if let Some(value) = call.integer("value_int")? {

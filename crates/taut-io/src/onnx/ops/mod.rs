@@ -4,12 +4,14 @@ mod activation;
 mod arithmetic;
 mod constant;
 mod convolution;
+mod extremum;
 mod normalise;
 mod pool;
 mod product;
 mod resample;
 mod reshape;
 mod select;
+mod softmax;
 
 use super::builder::Builder;
 use super::call::Call;
@@ -34,10 +36,12 @@ pub enum Operator {
 fn entry(name: &str) -> Option<(Operator, usize, &'static [&'static str])> {
     use Operator::{Free, Nodes, Parts};
     Some(match name {
+        "Abs" => (Nodes(activation::abs), 1, &[]),
         "Add" => (Nodes(arithmetic::add), 2, &["broadcast"]),
         "AveragePool" => (Nodes(pool::average_pool), 1, pool::AVERAGE_ATTRIBUTES),
         "BatchNormalization" => (Nodes(normalise::batch_normalisation), 5, normalise::ATTRIBUTES),
         "Cast" => (Free(constant::cast), 1, &["to", "saturate"]),
+        "Clip" => (Nodes(extremum::clip), 3, &["min", "max"]),
         "Concat" => (Free(select::concat), usize::MAX, &["axis"]),
         "Constant" => (Free(constant::constant), 0, constant::FORMS),
         "ConstantOfShape" => (Free(constant::of_shape), 1, &["value"]),
@@ -51,9 +55,14 @@ fn entry(name: &str) -> Option<(Operator, usize, &'static [&'static str])> {
         "Gather" => (Free(select::gather), 2, &["axis"]),
         "Gemm" => (Nodes(product::gemm), 3, &["alpha", "beta", "transA", "transB", "broadcast"]),
         "GlobalAveragePool" => (Nodes(pool::global_average_pool), 1, &[]),
+        "GlobalMaxPool" => (Nodes(extremum::global_max_pool), 1, &[]),
         "Identity" => (Free(reshape::identity), 1, &[]),
         "LeakyRelu" => (Nodes(activation::leaky_relu), 1, &["alpha"]),
+        "LogSoftmax" => (Nodes(softmax::log_softmax), 1, &["axis"]),
         "MatMul" => (Nodes(product::matmul), 2, &[]),
+        "Max" => (Nodes(extremum::max), usize::MAX, &[]),
+        "MaxPool" => (Nodes(extremum::max_pool), 1, extremum::POOL_ATTRIBUTES),
+        "Min" => (Nodes(extremum::min), usize::MAX, &[]),
         "Mul" => (Nodes(arithmetic::mul), 2, &["broadcast"]),
         "Neg" => (Nodes(arithmetic::neg), 1, &[]),
         "PRelu" => (Nodes(activation::prelu), 2, &[]),
@@ -67,6 +76,7 @@ fn entry(name: &str) -> Option<(Operator, usize, &'static [&'static str])> {
         "Shape" => (Free(constant::shape), 1, &["start", "end"]),
         "Sigmoid" => (Nodes(activation::sigmoid), 1, &[]),
         "Slice" => (Free(select::slice), 5, &["starts", "ends", "axes"]),
+        "Softmax" => (Nodes(softmax::softmax), 1, &["axis"]),
         "Split" => (Parts(select::split), 2, &["axis", "split", "num_outputs"]),
         "Squeeze" => (Free(reshape::squeeze), 2, &["axes"]),
         "Sub" => (Nodes(arithmetic::sub), 2, &["broadcast"]),

@@ -1,6 +1,7 @@
 //! Models built from the protobuf messages, encoded, read back and evaluated.
 
 mod dense;
+mod extrema;
 mod files;
 mod images;
 mod refusals;
