@@ -17,7 +17,11 @@ const MARGINS: [i32; 3] = [-4, -10, -16];
 /// How many of the most violated rows compete to give the next lemma.
 const RIVALS: usize = 6;
 
-/// The answer for a query of one disjunct, unless its margin is lost in the rounding.
+/// Z3 can take a system with at most this many terms as it is. Such a one gets only a few lemmas.
+const SMALL_SYSTEM: usize = 200;
+const LEMMAS_IF_SMALL: usize = 40;
+
+/// The answer for a query of one disjunct, unless it is better left to the exact encoding.
 ///
 /// The system holds every run and implies every lemma, so a refutation is exact.
 pub fn decide(query: &Query, search: &Search, accepts: Accepts) -> Result<Option<Answer>, Failure> {
@@ -30,24 +34,28 @@ pub fn decide(query: &Query, search: &Search, accepts: Accepts) -> Result<Option
     };
     let circuit = Circuit::new(&system);
     let candidate = |solution: Vec<f64>| Some(system.input(&solution)).filter(|x| accepts(x));
-    let Some(solution) = solve(&circuit, goal, 0.0, search)? else {
+    let terms: usize = system.rows.iter().map(|row| row.terms.len()).sum();
+    let most = if terms <= SMALL_SYSTEM { LEMMAS_IF_SMALL } else { usize::MAX };
+    let Some(solution) = solve(&circuit, goal, 0.0, most, search)? else {
         return Ok(Some(Answer::Proved(Rigor::Exact)));
     };
     let mut found = candidate(solution);
     // Lemmas close in on the unsafe set from outside, so a solution tends to lie on its edge.
     for power in MARGINS {
         if found.is_none() {
-            found = solve(&circuit, goal, 2f64.powi(power), search)?.and_then(candidate);
+            found = solve(&circuit, goal, 2f64.powi(power), most, search)?.and_then(candidate);
         }
     }
     Ok(found.map(Answer::Candidate))
 }
 
-/// A point that meets all rows up to rounding, and `goal` by `margin`. `None` if there is none.
+/// A point that meets all rows up to rounding and `goal` by `margin`, or the one reached after
+/// `most` lemmas. `None` if there is no such point.
 fn solve(
     circuit: &Circuit,
     goal: &[Row],
     margin: f64,
+    mut most: usize,
     search: &Search,
 ) -> Result<Option<Vec<f64>>, Failure> {
     let mut demands: Vec<_> = goal.iter().flat_map(|row| upper_bounds(row, margin)).collect();
@@ -68,9 +76,10 @@ fn solve(
             .filter_map(|(_, row)| learn(circuit, row, &point));
         let best = lemmas.min_by_key(|lemma| lemma.conditions.len());
         match best {
-            Some(lemma) => theory.add(&lemma),
-            None => return Ok(Some(point.values)),
+            Some(lemma) if most > 0 => theory.add(&lemma),
+            _ => return Ok(Some(point.values)),
         }
+        most -= 1;
     }
     Ok(None)
 }

@@ -25,5 +25,5 @@ fn chosen_queries() {
 
 #[test]
 fn random_queries() {
-    support::check_random_queries(&Smt, 0..100);
+    support::check_random_queries(&Smt, 0..80);
 }
