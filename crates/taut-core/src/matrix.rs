@@ -41,6 +41,28 @@ impl SparseRows {
         Self { columns, starts: vec![0], indices: Vec::new(), values: Vec::new() }
     }
 
+    /// Rows that are already laid out: row `i` has the entries from `starts[i]` to `starts[i + 1]`
+    /// of `indices` and `values`. Zeros are kept.
+    ///
+    /// # Panics
+    /// If the lists do not fit each other, or as [`SparseRows::new`] and [`SparseRows::push`] do.
+    pub fn from_parts(
+        columns: usize,
+        starts: Vec<usize>,
+        indices: Vec<u32>,
+        values: Vec<f64>,
+    ) -> Self {
+        let ends = [starts[0], starts[starts.len() - 1], indices.len()];
+        assert_eq!(ends, [0, values.len(), values.len()], "the number of entries");
+        for ends in starts.windows(2) {
+            let row = &indices[ends[0]..ends[1]];
+            let Some((&last, earlier)) = row.split_last() else { continue };
+            let ascends = earlier.iter().zip(&row[1..]).fold(true, |all, (a, b)| all & (a < b));
+            assert!(ascends && (last as usize) < columns, "misplaced column");
+        }
+        Self { starts, indices, values, ..Self::new(columns) }
+    }
+
     /// Appends a row of `(column, value)` entries. Zeros are dropped.
     ///
     /// # Panics

@@ -104,10 +104,14 @@ impl Window {
     pub fn pooling(call: &Call, input: &[usize]) -> Result<Self> {
         let kernel = required(sizes(call, "kernel_shape", input.len())?, "kernel_shape")?;
         let window = Self::sliding(call, input, &kernel)?;
-        // Runtimes disagree on whether a negative automatic padding shifts the windows.
-        let shifts = window.axes.iter().any(|axis| axis.covered() + 1 < axis.input)
-            && read_axes(call, input, &kernel)?.1 != Padding::Explicit;
-        ensure!(!shifts, unsupported!("an automatic padding that comes out negative"));
+        if read_axes(call, input, &kernel)?.1 != Padding::Explicit {
+            // Runtimes disagree on whether a negative automatic padding shifts the windows, and
+            // on whether a dilation adds to it.
+            let shifts = window.axes.iter().any(|axis| axis.covered() + 1 < axis.input);
+            ensure!(!shifts, unsupported!("an automatic padding that comes out negative"));
+            let dilated = window.axes.iter().any(|axis| axis.reach() > axis.kernel);
+            ensure!(!dilated, unsupported!("an automatic padding with a dilation"));
+        }
         Ok(window)
     }
 

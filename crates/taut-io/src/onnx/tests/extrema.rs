@@ -11,6 +11,7 @@ fn max_pool_ignores_the_padding() {
     pairs().with("strides", [2]).with("ceil_mode", 1).gives([-1, -3, -5]);
     pairs().with("strides", [2]).with("auto_pad", "SAME_LOWER").gives([-1, -2, -4]);
     pairs().with("dilations", [2]).with("pads", [1, 0]).gives([-2, -1, -2, -3]);
+    pairs().with("dilations", [2]).with("auto_pad", "SAME_UPPER").is_refused("with a dilation");
     pairs().with("pads", [2, 0]).is_refused("nothing but padding");
     let image = |call| Model::new(&[1, 2, 2, 3]).node(call);
     image("y = MaxPool x").with("kernel_shape", [2, 2]).gives([5, 6, 11, 12]);

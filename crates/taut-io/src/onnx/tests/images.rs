@@ -110,3 +110,16 @@ fn batch_normalisation_works_per_channel() {
     model.clone().with("epsilon", -4.0).is_refused("not positive");
     model.with("training_mode", 1).is_refused("training mode");
 }
+
+#[test]
+fn a_large_convolution_with_zero_weights_is_unrolled_in_parallel() {
+    let length = 30_000;
+    let model = Model::new(&[1, 1, length]).floats("w", &[2, 1, 3], &[1., 0., 2., 0., -1., 3.]);
+    let graph = model.node("y = Conv x w").graph();
+    let middles = &ramp(length as usize - 1)[1..];
+    let filters = [(3.0, 1.0), (2.0, 3.0)];
+    let expected = filters.map(|(a, b)| middles.iter().map(|x| a * x + b).collect::<Vec<_>>());
+    assert_eq!(graph.evaluate(&ramp(graph.inputs())), expected.concat());
+    let Op::Affine(affine) = graph.op(graph.output()) else { panic!("no affine node") };
+    assert_eq!(affine.matrix.stored(), 4 * middles.len());
+}
