@@ -1,13 +1,14 @@
 //! Running a graph in rational arithmetic.
 
 use num_rational::BigRational;
-use num_traits::{Signed, Zero};
+use num_traits::{Signed, ToPrimitive, Zero};
 use taut_core::{Activation, Formula, Graph, Interval, Op, Property};
 
 use crate::form::{Form, exact};
 
 /// The exact values of every node, by [`taut_core::NodeId::index`]. Where an abstraction leaves a
-/// choice, the middle value is taken, as in [`Graph::evaluate`].
+/// choice, the middle value is taken, as in [`Graph::evaluate`]. A sigmoid or tanh has no
+/// rational value, so it gets the standard library's, which errs by about `1e-16`.
 pub fn exact_values(graph: &Graph, input: &[f64]) -> Vec<Vec<BigRational>> {
     run(graph, input).iter().map(|node| node.iter().map(Form::at_origin).collect()).collect()
 }
@@ -51,17 +52,24 @@ fn run(graph: &Graph, input: &[f64]) -> Vec<Vec<Form>> {
             Op::Input => Form::constant(0, exact(input[index])),
             Op::Affine(affine) => Form::element(0, affine, index, &read),
             Op::Divide { divisors, .. } => read[index].times(&exact(divisors[index]).recip()),
-            Op::Activation { kinds, .. } => read[index].times(&exact(match kinds[index] {
-                Activation::Relu { slope } if read[index].numerators().1.is_negative() => slope,
-                Activation::Relu { .. } => 1.0,
-                Activation::Spread => 0.0,
-                Activation::Sigmoid | Activation::Tanh => {
-                    panic!("a smooth activation has no rational value")
-                }
-            })),
+            Op::Activation { kinds, .. } => {
+                Form::constant(0, activate(kinds[index], read[index].at_origin()))
+            }
         };
         let values = (0..graph.size(node)).map(element).collect();
         nodes.push(values);
     }
     nodes
+}
+
+/// The value of an activation; the middle one where there is a choice.
+pub fn activate(kind: Activation, z: BigRational) -> BigRational {
+    let float = || z.to_f64().expect("a fraction is a number");
+    match kind {
+        Activation::Relu { slope } if z.is_negative() => z * exact(slope),
+        Activation::Relu { .. } => z,
+        Activation::Spread => BigRational::zero(),
+        Activation::Sigmoid => exact(1.0 / (1.0 + (-float()).exp())),
+        Activation::Tanh => exact(float().tanh()),
+    }
 }

@@ -1,6 +1,7 @@
 //! Building and adjusting formulas.
 
-use taut_core::{Atom, Formula, Interval, Number, Property, Variable};
+use num_rational::BigRational;
+use taut_core::{Atom, Conjunction, Formula, Graph, Interval, Number, Property, Region, Variable};
 
 use crate::oracle::reads_an_output;
 
@@ -39,4 +40,26 @@ pub fn within(sides: &[Interval], number: fn(f64) -> Number) -> Formula {
             .map(|(sign, end)| inequality(&[(Variable::Input(index), sign)], number(end), false))
     };
     Formula::And(sides.iter().enumerate().flat_map(ends).collect())
+}
+
+/// Output `index` is at least `value`.
+pub fn at_least(index: usize, value: impl Into<Number>) -> Atom {
+    let terms = vec![(Variable::Output(index), Number::from(-1.0))];
+    Atom { terms, bound: -&value.into(), strict: false }
+}
+
+/// The outputs are exactly `values`.
+pub fn equal_to(values: &[BigRational]) -> Conjunction {
+    let both_ways = |(index, value): (usize, &BigRational)| {
+        let above = at_least(index, value.clone());
+        [Atom { strict: false, ..above.negated() }, above]
+    };
+    values.iter().enumerate().flat_map(both_ways).collect()
+}
+
+/// The property of `graph` that no input in the hull of `region` satisfies all of `atoms`.
+pub fn on_box(graph: &Graph, region: &Region, atoms: &[Atom]) -> Property {
+    let atoms = atoms.iter().cloned().map(Formula::Atom);
+    let formula = Formula::And(atoms.chain([within(region.hull(), Number::from)]).collect());
+    Property { inputs: graph.inputs(), outputs: graph.outputs(), formula }
 }

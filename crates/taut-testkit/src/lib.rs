@@ -12,6 +12,7 @@
 //! assert!(violates(&query.graph, &query.property, &query.input));
 //! ```
 
+mod enclosure;
 mod exact;
 mod form;
 mod formula;
@@ -21,17 +22,20 @@ mod planted;
 mod polyhedron;
 mod property;
 mod region;
+mod variants;
 
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
+pub use enclosure::may_yield;
 pub use exact::{encloses, exact_output, exact_values, violates};
-pub use formula::loosened;
+pub use formula::{at_least, equal_to, loosened, on_box};
 pub use graph::{Shape, random_graph};
 pub use oracle::is_violated;
-pub use planted::{Planted, planted};
+pub use planted::{Planted, planted, summit};
 pub use property::{MARGIN, random_property};
-pub use region::{random_region, sample};
+pub use region::{random_region, sample, shrunk};
+pub use variants::{convolutional, perceptron, scattered, smoothed};
 
 /// The generator behind [`rng`], whose output is the same on every platform.
 pub type TestRng = Xoshiro256PlusPlus;

@@ -40,6 +40,26 @@ pub fn planted(seed: u64) -> Planted {
     Planted { graph, property, input }
 }
 
+/// A point of `region` at which the first output is as high as a climb along the axes can get it.
+/// Few points are higher, so a bound that is only a little too tight excludes them all.
+pub fn summit(seed: u64, graph: &Graph, region: &Region) -> Vec<f64> {
+    let mut rng = stream(seed, b"summit  ");
+    let mut best = sample(region, &mut rng);
+    let mut height = graph.evaluate(&best)[0];
+    for round in 0..60 {
+        for (index, side) in region.hull().iter().enumerate() {
+            let step = rng.random_range(-2.0..2.0) * 0.9f64.powi(round) * side.width();
+            let mut point = best.clone();
+            point[index] = side.clamp(point[index] + step);
+            let reached = graph.evaluate(&point)[0];
+            if reached > height {
+                (best, height) = (point, reached);
+            }
+        }
+    }
+    best
+}
+
 /// The outputs lie close to `outputs`.
 fn window(outputs: &[f64], rng: &mut TestRng) -> Formula {
     let mut sides = Vec::new();

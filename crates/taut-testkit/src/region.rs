@@ -38,3 +38,12 @@ pub fn sample(region: &Region, rng: &mut impl Rng) -> Vec<f64> {
     };
     region.hull().iter().enumerate().map(coordinate).collect()
 }
+
+/// `region` shrunk about its centre, so that each side is about `share` times as wide.
+pub fn shrunk(region: &Region, share: f64) -> Region {
+    let shrink = |side: &Interval| {
+        let radius = share * side.width() / 2.0;
+        Interval::new(side.centre() - radius, side.centre() + radius)
+    };
+    Region::new(&Vec::from_iter(region.hull().iter().map(shrink)))
+}
