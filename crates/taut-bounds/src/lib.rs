@@ -6,6 +6,7 @@
 //! its own rounding; see [`rounding`].
 
 mod ascent;
+mod budget;
 mod compile;
 mod fold;
 mod goal;
@@ -18,6 +19,7 @@ mod sweep;
 mod system;
 
 pub use ascent::{Ascent, Multipliers, Split};
+pub use budget::{Budget, Narrower};
 pub use goal::Goal;
 pub use image::Image;
 pub use propagate::{Propagation, Propagator};

@@ -1,7 +1,7 @@
 //! Ranges for the arguments of a layer, by interval and by symbolic propagation.
 
 use rayon::prelude::*;
-use taut_core::kernel::{LANES, Lanes, lanes, vectorized};
+use taut_core::kernel::{LANES, Lanes, vectorized};
 use taut_core::{Deadline, Graph, Interval, KnownBounds};
 
 use crate::rounding::{gamma, lower_bound};
@@ -9,7 +9,7 @@ use crate::sweep::LeastArea;
 use crate::{Image, Pending, Rows, Sweep, System};
 
 /// The rows that one sweep bounds from both sides.
-const BATCH: usize = LANES / 2;
+pub(crate) const BATCH: usize = LANES / 2;
 
 /// The multiply-adds per lane from which a layer's sweeps are worth sharing among threads.
 const PARALLEL_FROM: usize = 200_000;
@@ -28,13 +28,19 @@ pub enum Propagation {
 pub struct Propagator {
     method: Propagation,
     deadline: Deadline,
+    parallel: bool,
     sweep: Sweep,
 }
 
 impl Propagator {
     /// A propagator that uses `method` until `deadline`.
     pub fn new(method: Propagation, deadline: &Deadline) -> Self {
-        Self { method, deadline: deadline.clone(), sweep: Sweep::default() }
+        Self { method, deadline: deadline.clone(), parallel: true, sweep: Sweep::default() }
+    }
+
+    /// The same on the calling thread alone, for a search that keeps the others busy itself.
+    pub fn sequential(self) -> Self {
+        Self { parallel: false, ..self }
     }
 
     /// Compiles `graph` on the box `sides`, and bounds all its activations.
@@ -80,34 +86,48 @@ impl Propagator {
         if self.method == Propagation::Interval || rows.columns().end <= system.sides().len() {
             return;
         }
-        let rows = rows.select(chosen);
+        // Rows that read the same variables share a sweep, which then reaches less.
+        let (mut chosen, is_thin) = (chosen.to_vec(), system.is_thin());
+        if rows.matrix().as_dense().is_none() && !is_thin {
+            let column = |entry: Option<(usize, f64)>| entry.map(|entry| entry.0);
+            chosen.sort_by_key(|&row| {
+                (
+                    column(rows.row(row).entries().next()),
+                    column(rows.row(row).entries().next_back()),
+                )
+            });
+        }
+        let (rows, batches) = (rows.select(&chosen), chosen.len().div_ceil(BATCH));
+        let is_large = batches * (system.cost() + system.values().len()) >= PARALLEL_FROM;
         let batch = |sweep: &mut Sweep, first: usize| {
+            if is_large && self.deadline.expired() {
+                return [f64::NEG_INFINITY; LANES];
+            }
             let count = BATCH.min(chosen.len() - first);
-            sweep.run(system, &rows, first, &BOTH_SIDES[..count], &mut LeastArea)
+            match is_thin {
+                true => sweep.run_thin(system, &rows, first, &BOTH_SIDES[..count]),
+                false => sweep.run(system, &rows, first, &BOTH_SIDES[..count], &mut LeastArea),
+            }
         };
         let mut record = |first: usize, bounds: Lanes| {
             for (&index, ends) in chosen[first..].iter().zip(bounds.as_chunks::<2>().0) {
                 ranges[index] = ranges[index].intersect(Interval::new(ends[0], -ends[1]));
             }
         };
-        let batches = chosen.len().div_ceil(BATCH);
-        if batches * (system.cost() + system.values().len()) < PARALLEL_FROM {
+        if !(self.parallel && is_large) {
             (0..batches).for_each(|at| record(at * BATCH, batch(&mut self.sweep, at * BATCH)));
             return;
         }
         let found: Vec<Lanes> = (0..batches)
             .into_par_iter()
-            .map_init(Sweep::default, |sweep, at| match self.deadline.expired() {
-                true => lanes(|_| f64::NEG_INFINITY),
-                false => batch(sweep, at * BATCH),
-            })
+            .map_init(Sweep::default, |sweep, at| batch(sweep, at * BATCH))
             .collect();
         found.into_iter().enumerate().for_each(|(at, bounds)| record(at * BATCH, bounds));
     }
 }
 
 /// Row `i` goes to lane `2 i` as it is, and to lane `2 i + 1` negated.
-static BOTH_SIDES: [Lanes; BATCH] = {
+pub(crate) static BOTH_SIDES: [Lanes; BATCH] = {
     let (mut factors, mut row) = ([[0.0; LANES]; BATCH], 0);
     while row < BATCH {
         (factors[row][2 * row], factors[row][2 * row + 1]) = (1.0, -1.0);

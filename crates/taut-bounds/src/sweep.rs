@@ -12,11 +12,11 @@
 //! therefore lowered by `4 γ S`, and by `Σ |μ| * radius(row)`.
 
 use taut_core::Interval;
-use taut_core::kernel::{LANES, Lanes, lanes, min, vectorized};
+use taut_core::kernel::{LANES, Lanes, is_zero, lanes, min, vectorized};
 
 use crate::relaxation::Shape;
 use crate::rounding::{gamma, lower_bound};
-use crate::{Rows, System, with_shape};
+use crate::{Layer, Neuron, Rows, System, with_shape};
 
 /// How one neuron is relaxed in each lane.
 pub struct Choice {
@@ -61,6 +61,9 @@ impl Policy for LeastArea {
 pub struct Sweep {
     coefficients: Vec<Lanes>,
     error: Lanes,
+    /// For [`Sweep::run_thin`]: coefficients that are all zero between runs, and a bit for each
+    /// that is not.
+    thin: (Vec<Lanes>, Vec<u64>),
 }
 
 impl Sweep {
@@ -74,41 +77,80 @@ impl Sweep {
         factors: &[Lanes],
         policy: &mut impl Policy,
     ) -> Lanes {
-        let layers = system.layers();
-        let layers = &layers[..layers.partition_point(|l| l.variables.start < rows.columns().end)];
-        let end = layers.last().map_or(system.sides().len(), |layer| layer.variables.end);
-        let gamma = 4.0 * gamma(2 * end + factors.len());
+        let (layers, end) = reached(system, rows);
         vectorized(
             #[inline(always)]
             || {
-                self.coefficients.clear();
-                self.coefficients.resize(end, [0.0; LANES]);
-                let mut sums = Sums { constant: [0.0; LANES], error: [system.underflow(); LANES] };
-                sums.substitute(rows, first, factors, &mut self.coefficients, gamma);
+                let form = &mut self.coefficients;
+                form.clear();
+                form.resize(end, [0.0; LANES]);
+                let mut sums = Sums::new(system, end + factors.len());
+                sums.substitute(rows, first, factors, form);
                 for layer in layers.iter().rev() {
                     for index in layer.neurons.clone() {
                         let neuron = &system.neurons()[index];
-                        let lambda = self.coefficients[neuron.variable];
-                        with_shape!(neuron.kind, |shape| {
-                            let Choice { mu, lower, upper } =
-                                policy.choose(shape, index, neuron.range, &lambda);
-                            for k in 0..LANES {
-                                let range = Interval::new(lower[k], upper[k]);
-                                sums.constant[k] += shape.least(lambda[k], mu[k], range);
-                            }
-                            self.coefficients[neuron.variable] = mu;
-                        });
+                        sums.relax(neuron, index, &mut form[neuron.variable], policy);
                     }
-                    let (earlier, own) = self.coefficients.split_at_mut(layer.variables.start);
-                    sums.substitute(&layer.rows, 0, &own[..layer.variables.len()], earlier, gamma);
+                    let (earlier, own) = form.split_at_mut(layer.variables.start);
+                    sums.substitute(&layer.rows, 0, &own[..layer.variables.len()], earlier);
                 }
-                for (plane, side) in self.coefficients.iter().zip(system.sides()) {
-                    for k in 0..LANES {
-                        sums.constant[k] += min(plane[k] * side.lower, plane[k] * side.upper);
+                for (plane, side) in form.iter().zip(system.sides()) {
+                    sums.concretise(plane, *side);
+                }
+                self.error = sums.error;
+                sums.bounds()
+            },
+        )
+    }
+
+    /// [`Sweep::run`] with the lines of least area, for a system of short rows. It visits only the
+    /// variables that the rows reach, and leaves no coefficients to look at.
+    pub(crate) fn run_thin(
+        &mut self,
+        system: &System,
+        rows: &Rows,
+        first: usize,
+        factors: &[Lanes],
+    ) -> Lanes {
+        let (layers, end) = reached(system, rows);
+        let (form, marks) = &mut self.thin;
+        form.resize(end.max(form.len()), [0.0; LANES]);
+        marks.resize(form.len().div_ceil(64), 0);
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut sums = Sums::new(system, end + factors.len());
+                for (row, factors) in (first..).zip(factors) {
+                    sums.substitute_row(rows, row, factors, form, marks);
+                }
+                let mut layer = layers.len();
+                for word in (0..end.div_ceil(64)).rev() {
+                    while let Some(bit) = marks[word].checked_ilog2() {
+                        marks[word] ^= 1 << bit;
+                        let variable = 64 * word + bit as usize;
+                        let mut lambda = std::mem::take(&mut form[variable]);
+                        if let Some(side) = system.sides().get(variable) {
+                            sums.concretise(&lambda, *side);
+                            continue;
+                        }
+                        while variable
+                            < layers.get(layer).map_or(end, |layer| layer.variables.start)
+                        {
+                            layer -= 1;
+                        }
+                        if let Some(index) = system.neuron_at(variable) {
+                            sums.relax(
+                                &system.neurons()[index],
+                                index,
+                                &mut lambda,
+                                &mut LeastArea,
+                            );
+                        }
+                        let Layer { rows, variables, .. } = &layers[layer];
+                        sums.substitute_row(rows, variable - variables.start, &lambda, form, marks);
                     }
                 }
-                self.error = lanes(|k| sums.error[k] * (1.0 + gamma));
-                lanes(|k| lower_bound(sums.constant[k], self.error[k]))
+                sums.bounds()
             },
         )
     }
@@ -123,35 +165,100 @@ impl Sweep {
     }
 
     /// After a run: how much was taken off each bound for rounding and radii.
-    pub fn error(&self) -> &Lanes {
+    pub(crate) fn error(&self) -> &Lanes {
         &self.error
     }
 }
 
+/// The layers that `rows` can reach, and the end of their variables.
+fn reached<'a>(system: &'a System, rows: &Rows) -> (&'a [Layer], usize) {
+    let count = system.layers().partition_point(|layer| layer.variables.start < rows.columns().end);
+    let layers = &system.layers()[..count];
+    (layers, layers.last().map_or(system.sides().len(), |layer| layer.variables.end))
+}
+
+/// The constant of the form, and the error of everything so far.
 struct Sums {
     constant: Lanes,
     error: Lanes,
+    gamma: f64,
 }
 
 impl Sums {
+    #[inline(always)]
+    fn new(system: &System, rows: usize) -> Self {
+        Self {
+            constant: [0.0; LANES],
+            error: [system.underflow(); LANES],
+            gamma: 4.0 * gamma(2 * rows),
+        }
+    }
+
+    /// Turns the coefficients of a neuron's value into those of its argument.
+    #[inline(always)]
+    fn relax(
+        &mut self,
+        neuron: &Neuron,
+        index: usize,
+        coefficients: &mut Lanes,
+        policy: &mut impl Policy,
+    ) {
+        let lambda = *coefficients;
+        with_shape!(neuron.kind, |shape| {
+            let Choice { mu, lower, upper } = policy.choose(shape, index, neuron.range, &lambda);
+            let least = lanes(
+                #[inline(always)]
+                |k| shape.least(lambda[k], mu[k], Interval::new(lower[k], upper[k])),
+            );
+            self.constant = lanes(|k| self.constant[k] + least[k]);
+            *coefficients = mu;
+        });
+    }
+
     /// Adds `Σ mu[i] * rows[first + i]` to the form.
     #[inline(always)]
-    fn substitute(
-        &mut self,
-        rows: &Rows,
-        first: usize,
-        mu: &[Lanes],
-        form: &mut [Lanes],
-        gamma: f64,
-    ) {
-        let errors = rows.radius()[first..].iter().zip(&rows.mass()[first..]);
-        for ((mu, bias), (radius, mass)) in mu.iter().zip(&rows.bias()[first..]).zip(errors) {
-            let error = radius + gamma * mass;
-            for k in 0..LANES {
-                self.constant[k] += mu[k] * bias;
-                self.error[k] += mu[k].abs() * error;
-            }
+    fn substitute(&mut self, rows: &Rows, first: usize, mu: &[Lanes], form: &mut [Lanes]) {
+        for (row, mu) in (first..).zip(mu) {
+            self.add_constant(rows, row, mu);
         }
         rows.matrix().transposed_multiply_add(first, mu, &mut form[rows.columns()]);
+    }
+
+    /// Adds `mu * rows[row]` to the form, and marks the variables that it changes.
+    #[inline(always)]
+    fn substitute_row(
+        &mut self,
+        rows: &Rows,
+        row: usize,
+        mu: &Lanes,
+        form: &mut [Lanes],
+        marks: &mut [u64],
+    ) {
+        if !is_zero(mu) {
+            self.add_constant(rows, row, mu);
+            for (variable, weight) in rows.terms(row) {
+                form[variable] = lanes(|k| form[variable][k] + weight * mu[k]);
+                marks[variable / 64] |= 1 << (variable % 64);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_constant(&mut self, rows: &Rows, row: usize, mu: &Lanes) {
+        let (bias, error) = (rows.bias()[row], rows.radius()[row] + self.gamma * rows.mass()[row]);
+        self.constant = lanes(|k| self.constant[k] + mu[k] * bias);
+        self.error = lanes(|k| self.error[k] + mu[k].abs() * error);
+    }
+
+    /// Adds the least value of an input's term.
+    #[inline(always)]
+    fn concretise(&mut self, plane: &Lanes, side: Interval) {
+        self.constant =
+            lanes(|k| self.constant[k] + min(plane[k] * side.lower, plane[k] * side.upper));
+    }
+
+    #[inline(always)]
+    fn bounds(&self) -> Lanes {
+        lanes(|k| lower_bound(self.constant[k], self.error[k] * (1.0 + self.gamma)))
     }
 }

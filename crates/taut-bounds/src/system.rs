@@ -78,6 +78,8 @@ pub struct System {
     largest: f64,
     layers: Vec<Layer>,
     neurons: Vec<Neuron>,
+    /// For each variable, how many neurons come before it.
+    ranks: Vec<u32>,
     outputs: Rows,
 }
 
@@ -93,6 +95,7 @@ impl System {
             magnitudes,
             layers: Vec::new(),
             neurons: Vec::new(),
+            ranks: vec![0; sides.len()],
             outputs: Rows::new(0, nothing, Vec::new(), Vec::new(), &[]),
         }
     }
@@ -120,6 +123,19 @@ impl System {
     /// The non-linear variables, in order.
     pub fn neurons(&self) -> &[Neuron] {
         &self.neurons
+    }
+
+    /// The position among the neurons of `variable`, if it is one.
+    #[inline(always)]
+    pub fn neuron_at(&self, variable: usize) -> Option<usize> {
+        let index = self.ranks[variable] as usize;
+        self.neurons.get(index).is_some_and(|neuron| neuron.variable == variable).then_some(index)
+    }
+
+    /// Whether the rows are so short that a bound on one neuron reaches few of the others.
+    pub fn is_thin(&self) -> bool {
+        let entries: usize = self.layers.iter().map(|layer| layer.rows.matrix().stored()).sum();
+        self.values.len() > 200 && entries < 16 * (self.values.len() - self.sides().len())
     }
 
     /// What the system computes.
@@ -222,6 +238,7 @@ impl System {
     }
 
     fn push_variable(&mut self, range: Interval) {
+        self.ranks.push(self.neurons.len() as u32);
         self.values.push(range);
         self.magnitudes.push(range.magnitude());
         self.largest = self.largest.max(range.magnitude());

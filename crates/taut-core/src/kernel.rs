@@ -44,6 +44,12 @@ pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     Arch::new().dispatch(work)
 }
 
+/// Whether all of a few `values` are zero.
+#[inline(always)]
+pub fn is_zero<const N: usize>(values: &[f64; N]) -> bool {
+    values.iter().fold(0, |bits, value| bits | value.to_bits()) << 1 == 0
+}
+
 /// `y += factor * x`.
 #[inline(always)]
 pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
@@ -93,55 +99,96 @@ impl<'a> Strided<'a> {
     }
 }
 
+/// Where the rows of an operand start in its slice.
+pub trait Placement: Copy {
+    /// The position of the first value of `row`.
+    fn start(self, row: usize) -> usize;
+}
+
+/// Rows this many values apart.
+impl Placement for usize {
+    #[inline(always)]
+    fn start(self, row: usize) -> usize {
+        row * self
+    }
+}
+
+/// Rows at the listed multiples of a step.
+impl Placement for (&[u32], usize) {
+    #[inline(always)]
+    fn start(self, row: usize) -> usize {
+        self.0[row] as usize * self.1
+    }
+}
+
 /// `result += left * right`. `right` has rows of `width` values; the rows of `result` are `step`
 /// values apart, of which the first `width` change.
 ///
 /// # Panics
 /// If `right` or `result` is too short.
 pub fn multiply_add(left: Strided, right: &[f64], width: usize, result: &mut [f64], step: usize) {
-    let [rows, depth] = left.shape;
-    if rows == 0 || depth == 0 || width == 0 {
-        return;
-    }
-    assert!(right.len() / depth >= width && step >= width);
-    assert!(result.len() >= width && (result.len() - width) / step + 1 >= rows);
-    Arch::new().dispatch(Product { left, right, width, result, step });
+    multiply_add_parts([(left, width, step)].into_iter(), right, width, result);
 }
 
-/// The operands of [`multiply_add`], checked to fit each other.
-struct Product<'a> {
-    left: Strided<'a>,
+/// `result += left * right` for several `left`, each with the rows of `right` that it reads and
+/// those of `result` that it changes. All rows are `width` values long.
+///
+/// # Panics
+/// If a row lies outside its slice.
+#[inline]
+pub fn multiply_add_parts<'a, P: Placement>(
+    parts: impl Iterator<Item = (Strided<'a>, P, P)>,
+    right: &[f64],
+    width: usize,
+    result: &mut [f64],
+) {
+    Arch::new().dispatch(Products { parts, right, width, result });
+}
+
+struct Products<'a, I> {
+    parts: I,
     right: &'a [f64],
     width: usize,
     result: &'a mut [f64],
-    step: usize,
 }
 
-impl WithSimd for Product<'_> {
+impl<'a, P: Placement, I: Iterator<Item = (Strided<'a>, P, P)>> WithSimd for Products<'_, I> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
-        let (depth, lanes) = (self.left.shape[1], S::F64_LANES);
-        for start in (0..depth).step_by(DEPTH) {
-            let depths = start..depth.min(start + DEPTH);
-            let mut column = 0;
-            while column + 2 * lanes <= self.width {
-                self.strip::<S, 2, false>(simd, column, depths.clone());
-                column += 2 * lanes;
-            }
-            if column + lanes <= self.width {
-                self.strip::<S, 1, false>(simd, column, depths.clone());
-                column += lanes;
-            }
-            if column < self.width {
-                self.strip::<S, 1, true>(simd, column, depths.clone());
+    fn with_simd<S: Simd>(self, simd: S) {
+        let (Self { parts, right, width, result }, lanes) = (self, S::F64_LANES);
+        for (left, read, written) in parts {
+            let mut product = Product { left, right, read, width, result, written };
+            for start in (0..left.shape[1]).step_by(DEPTH) {
+                let depths = start..left.shape[1].min(start + DEPTH);
+                let mut column = 0;
+                while column + 2 * lanes <= width {
+                    product.strip::<S, 2, false>(simd, column, depths.clone());
+                    column += 2 * lanes;
+                }
+                if column + lanes <= width {
+                    product.strip::<S, 1, false>(simd, column, depths.clone());
+                    column += lanes;
+                }
+                if column < width {
+                    product.strip::<S, 1, true>(simd, column, depths.clone());
+                }
             }
         }
     }
 }
 
-impl Product<'_> {
+struct Product<'a, P> {
+    left: Strided<'a>,
+    right: &'a [f64],
+    read: P,
+    width: usize,
+    result: &'a mut [f64],
+    written: P,
+}
+
+impl<P: Placement> Product<'_, P> {
     /// Updates `V` vectors of columns in every row, as many rows at once as registers allow.
     #[inline(always)]
     fn strip<S: Simd, const V: usize, const PARTIAL: bool>(
@@ -183,15 +230,13 @@ impl Product<'_> {
         let lanes = S::F64_LANES;
         let count = if PARTIAL { self.width - column } else { lanes };
         let [row_step, depth_step] = self.left.steps;
+        debug_assert!(row + R <= self.left.shape[0] && depths.end <= self.left.shape[1]);
         let mut sums = [[simd.splat_f64s(0.0); V]; R];
         for depth in depths {
+            let values = &self.right[self.read.start(depth) + column..][..V * count];
             let mut right = [simd.splat_f64s(0.0); V];
             for (v, right) in right.iter_mut().enumerate() {
-                let at = depth * self.width + column + v * lanes;
-                // SAFETY: callers keep the tile's columns below `width` and its depths below the
-                // depth of `left`, and `multiply_add` checked that `right` holds that many rows.
-                *right =
-                    load::<S, PARTIAL>(simd, unsafe { self.right.get_unchecked(at..at + count) });
+                *right = load::<S, PARTIAL>(simd, &values[v * count..]);
             }
             for (r, sums) in sums.iter_mut().enumerate() {
                 let at = (row + r) * row_step + depth * depth_step;
@@ -204,9 +249,9 @@ impl Product<'_> {
             }
         }
         for (r, sums) in sums.iter().enumerate() {
+            let targets = &mut self.result[self.written.start(row + r) + column..][..V * count];
             for (v, sum) in sums.iter().enumerate() {
-                let target =
-                    &mut self.result[(row + r) * self.step + column + v * lanes..][..count];
+                let target = &mut targets[v * count..];
                 let total = simd.add_f64s(load::<S, PARTIAL>(simd, target), *sum);
                 if PARTIAL {
                     simd.partial_store_f64s(target, total);

@@ -13,6 +13,7 @@ mod interval;
 pub mod kernel;
 mod matrix;
 mod number;
+mod panels;
 mod property;
 mod region;
 mod replay;

@@ -1,6 +1,9 @@
 //! Dense and sparse matrices behind one type.
 
+use std::sync::OnceLock;
+
 use crate::kernel::{self, Strided};
+use crate::panels::Panels;
 
 /// A matrix is stored dense unless fewer than one entry in this many differs from zero.
 const SPARSE_BELOW: usize = 6;
@@ -13,6 +16,8 @@ pub struct Matrix {
     values: Vec<f64>,
     /// Where each row starts in `values`, and the column of each value; `None` if dense.
     pattern: Option<(Vec<usize>, Vec<u32>)>,
+    /// A faster form of a sparse matrix, made for its first product.
+    panels: OnceLock<Option<Panels>>,
 }
 
 /// A row of a [`Matrix`].
@@ -85,6 +90,7 @@ impl SparseRows {
             columns: self.columns,
             values: self.values,
             pattern: Some((self.starts, self.indices)),
+            panels: OnceLock::new(),
         };
         let (rows, columns) = (sparse.rows, sparse.columns);
         if sparse.values.len() * SPARSE_BELOW < rows * columns {
@@ -105,7 +111,7 @@ impl Matrix {
     /// If there are not `rows * columns` values.
     pub fn dense(rows: usize, columns: usize, values: Vec<f64>) -> Self {
         assert_eq!(values.len(), rows * columns, "the number of entries");
-        Self { rows, columns, values, pattern: None }
+        Self { rows, columns, values, pattern: None, panels: OnceLock::new() }
     }
 
     /// The matrix with these rows of entries, as [`SparseRows::push`] takes them.
@@ -135,7 +141,8 @@ impl Matrix {
 
     /// About the processor cycles of a product with [`kernel::LANES`] vectors.
     pub fn cost(&self) -> usize {
-        self.values.len() * if self.pattern.is_some() { 2 } else { 1 }
+        self.values.len()
+            + if self.pattern.is_some() { self.values.len() / 2 + 8 * self.rows } else { 0 }
     }
 
     /// The number of stored entries.
@@ -174,7 +181,14 @@ impl Matrix {
                 starts.push(indices.len());
             }
         }
-        Self { rows: chosen.len(), columns: self.columns, values, pattern }
+        Self { rows: chosen.len(), columns: self.columns, values, pattern, panels: OnceLock::new() }
+    }
+
+    fn panels(&self) -> Option<&Panels> {
+        let row = |index| Some((self.row(index).columns?, self.row(index).values));
+        let build = || Panels::new(&(0..self.rows).map(row).collect::<Option<Vec<_>>>()?);
+        // Short rows make no panel worth the search.
+        (self.values.len() >= 4 * self.rows).then(|| self.panels.get_or_init(build).as_ref())?
     }
 
     /// `y += self * x`, for `N` vectors at once: entry `i` of vector `k` is `x[i][k]`.
@@ -183,6 +197,9 @@ impl Matrix {
         if self.pattern.is_none() {
             let left = Strided::by_rows(&self.values, self.rows, self.columns);
             return kernel::multiply_add(left, x.as_flattened(), N, y.as_flattened_mut(), N);
+        }
+        if let Some(panels) = self.panels() {
+            return panels.multiply_add(x, y);
         }
         kernel::vectorized(
             #[inline(always)]
@@ -212,11 +229,14 @@ impl Matrix {
             let left = Strided::by_rows(values, x.len(), self.columns).transposed();
             return kernel::multiply_add(left, x.as_flattened(), N, y.as_flattened_mut(), N);
         }
+        if let Some(panels) = (x.len() == self.rows).then(|| self.panels()).flatten() {
+            return panels.transposed_multiply_add(x, y);
+        }
         kernel::vectorized(
             #[inline(always)]
             || {
                 for (index, &factors) in x.iter().enumerate() {
-                    if factors.iter().fold(false, |any, factor| any | (*factor != 0.0)) {
+                    if !kernel::is_zero(&factors) {
                         for (column, weight) in self.row(first + index).entries() {
                             kernel::add_scaled(&mut y[column], weight, &factors);
                         }
@@ -248,7 +268,16 @@ impl<'a> Row<'a> {
     pub fn dot_by(self, x: &[f64], map: impl Fn(f64) -> f64) -> f64 {
         match self.columns {
             None => kernel::sum_pairs(self.values, x, |weight, x| map(weight) * x),
-            Some(_) => self.entries().map(|(at, weight)| map(weight) * x[at]).sum(),
+            Some(columns) => {
+                let term = |(&at, &weight): (&u32, &f64)| map(weight) * x[at as usize];
+                let ((columns, rest), (values, last)) =
+                    (columns.as_chunks::<4>(), self.values.as_chunks::<4>());
+                let mut sums = [rest.iter().zip(last).map(term).sum(), 0.0, 0.0, 0.0];
+                for (columns, values) in columns.iter().zip(values) {
+                    sums = [0, 1, 2, 3].map(|k| sums[k] + term((&columns[k], &values[k])));
+                }
+                (sums[0] + sums[1]) + (sums[2] + sums[3])
+            }
         }
     }
 
@@ -298,7 +327,7 @@ mod tests {
     #[test]
     fn products_match_their_definition_in_every_shape_and_storage() {
         for (rows, columns) in [(0, 3), (3, 0), (1, 1), (7, 5), (13, 41), (150, 139)] {
-            for every in [1, 11] {
+            for every in [1, 7, 11] {
                 check_products::<1>(rows, columns, every);
                 check_products::<3>(rows, columns, every);
                 check_products::<16>(rows, columns, every);

@@ -1,7 +1,7 @@
 //! The open domains of a search, and the threads that work them off.
 
 use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
 use std::sync::{Mutex, MutexGuard};
 
 use rayon::Scope;
@@ -168,15 +168,25 @@ impl<D: Domain, W: Default + Send> Frontier<D, W> {
         state.stack.last().or(state.heap.peek().map(|ranked| &ranked.1)).map(look)
     }
 
+    /// The different values of `tree` among the open domains, or `None` if one was given up.
+    pub fn survivors(&self, tree: impl Fn(&D) -> usize) -> Option<Vec<usize>> {
+        let state = self.lock();
+        let trees: BTreeSet<usize> = state.domains().map(tree).collect();
+        state.undecided.is_none().then(|| trees.into_iter().collect())
+    }
+
     /// The sum of `measure` over the open domains, each weighted by its share of its tree.
     pub fn mean(&self, measure: impl Fn(&D) -> f64) -> f64 {
         let state = self.lock();
-        let domains = state.heap.iter().map(|ranked| &ranked.1).chain(&state.stack);
-        domains.map(|domain| 0.5f64.powi(domain.depth() as i32) * measure(domain)).sum()
+        state.domains().map(|domain| 0.5f64.powi(domain.depth() as i32) * measure(domain)).sum()
     }
 }
 
 impl<D: Domain, W> State<D, W> {
+    fn domains(&self) -> impl Iterator<Item = &D> {
+        self.heap.iter().map(|ranked| &ranked.1).chain(&self.stack)
+    }
+
     fn count(&self) -> usize {
         self.heap.len() + self.stack.len()
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use taut_attack::Target;
 use taut_bounds::{Ascent, Goal, Propagation, Propagator, System};
 use taut_core::kernel::{LANES, Lanes, lanes};
-use taut_core::{Answer, Deadline, Interval};
+use taut_core::{Answer, Interval};
 
 use crate::bisect::choose_input;
 use crate::frontier::{Domain, Frontier, Yield};
@@ -56,17 +56,11 @@ impl Domain for Cell {
     }
 }
 
+#[derive(Default)]
 struct Memory {
     ascent: Ascent,
-    propagator: Propagator,
+    propagator: Option<Propagator>,
     variables: Vec<Lanes>,
-}
-
-impl Default for Memory {
-    fn default() -> Self {
-        let propagator = Propagator::new(Propagation::Symbolic, &Deadline::default());
-        Self { ascent: Ascent::default(), propagator, variables: Vec::new() }
-    }
 }
 
 pub(crate) struct InputSearch<'a> {
@@ -123,8 +117,10 @@ fn visit(
     let system = if cell.depth == 0 {
         cell.parent
     } else {
-        result.spent += pass_cost(&cell.parent) * (3 + cell.parent.neurons().len() as u64 / 20);
-        match cell.parent.folded(&cell.sides, Some(&mut memory.propagator)) {
+        let sweeps = if cell.parent.is_thin() { 20 } else { cell.parent.neurons().len() / 24 };
+        result.spent += pass_cost(&cell.parent) * (5 + sweeps as u64);
+        let new = || Propagator::new(Propagation::Symbolic, problem.search.deadline).sequential();
+        match cell.parent.folded(&cell.sides, Some(memory.propagator.get_or_insert_with(new))) {
             Some(system) => Arc::new(system),
             None => return Ok(()),
         }

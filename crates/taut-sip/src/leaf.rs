@@ -10,6 +10,7 @@ use taut_bounds::{Choice, Goal, Image, Policy, Split, Sweep, System};
 use taut_core::kernel::{LANES, Lanes};
 use taut_core::{Activation, Answer, Interval, Matrix};
 
+use crate::branch::halves;
 use crate::problem::{Problem, pass_cost};
 use crate::simplex::{Simplex, Status};
 
@@ -42,7 +43,13 @@ pub(crate) fn exhaust(
     while let Some(splits) = open.pop() {
         match decide(problem, system, goal, &splits, spent)? {
             Leaf::Refuted => {}
-            Leaf::Open(neuron) => open.extend(crate::branch::halves(system, &splits, neuron)),
+            Leaf::Open(neuron) => {
+                let whole = Split { neuron, range: system.neurons()[neuron].range, beta: 0.0 };
+                let (own, others): (Vec<Split>, Vec<_>) =
+                    splits.iter().partition(|split| split.neuron == neuron);
+                let halves = halves(system, own.first().copied().unwrap_or(whole));
+                open.extend(halves.map(|half| [&others[..], &[half]].concat()));
+            }
             undecided @ Leaf::Undecided(_) => outcome = undecided,
         }
     }

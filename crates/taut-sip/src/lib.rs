@@ -27,9 +27,10 @@ use crate::problem::Problem;
 const FEW_INPUTS: usize = 16;
 const SOME_INPUTS: usize = 64;
 
-/// The work after which searches are compared, and how much smaller a gap takes the lead.
+/// The work from which a search's forecast counts, and by what factor it must beat that of the
+/// search that led at first.
 const TRIAL: u64 = 10_000_000;
-const LEAD: f64 = 1.5;
+const HANDICAP: f64 = 8.0;
 
 /// The first turn of a search, in processor cycles. Turns then grow with the work done so far.
 const FIRST_TURN: u64 = 400_000;
@@ -99,6 +100,8 @@ impl Backend for Sip {
 struct Runner<'a> {
     engine: Box<dyn Engine + 'a>,
     history: Vec<(u64, f64)>,
+    /// The work that it may still do; negative after a step that could not be paused.
+    credit: f64,
 }
 
 impl Runner<'_> {
@@ -106,14 +109,13 @@ impl Runner<'_> {
         self.history.last().map_or(0, |entry| entry.0)
     }
 
-    /// The gap after `work`, interpolated between turns.
-    fn gap_after(&self, work: u64) -> f64 {
-        let later = self.history.partition_point(|entry| entry.0 < work);
-        let (to, gap) = self.history[later];
-        match later.checked_sub(1).map(|earlier| self.history[earlier]) {
-            Some((from, old)) => old * (gap / old).powf((work - from) as f64 / (to - from) as f64),
-            None => gap,
-        }
+    /// A guess at the work that is left: the gap tends to fall by the same amount each time the
+    /// work doubles. `None` until it has doubled once.
+    fn forecast(&self) -> Option<f64> {
+        let &(work, gap) = self.history.last().filter(|entry| entry.0 >= TRIAL)?;
+        let &(then, old) = self.history.iter().rev().find(|entry| entry.0 <= work / 2)?;
+        let doublings = (work as f64 / then.max(1) as f64).log2() * gap / (old - gap).max(0.0);
+        Some(work as f64 * (doublings.min(64.0).exp2() - 1.0))
     }
 }
 
@@ -127,22 +129,24 @@ fn take_turns(problem: &Problem) -> Result<std::convert::Infallible, Answer> {
     if only == 1.0 {
         engines.truncate(1);
     }
-    let mut runners: Vec<_> =
-        engines.into_iter().map(|engine| Runner { engine, history: Vec::new() }).collect();
+    let mut runners: Vec<_> = engines
+        .into_iter()
+        .map(|engine| Runner { engine, history: Vec::new(), credit: 0.0 })
+        .collect();
     let mut attacker = problem.search.attack.then(|| Attacker::new(problem));
     let (mut leader, mut due) = (0, 0);
     while !problem.search.deadline.expired() {
         let turn = FIRST_TURN.max(due / 4);
         due += turn;
         for (index, runner) in runners.iter_mut().enumerate() {
-            let share = if index == leader { 1.0 } else { TRAILING_SHARE };
-            let budget = ((due as f64 * share) as u64).saturating_sub(runner.spent()).min(turn);
-            if budget >= FIRST_TURN {
-                let spent = runner.spent() + runner.engine.advance(budget)?;
-                runner.history.push((spent, runner.engine.gap()));
+            runner.credit += turn as f64 * if index == leader { 1.0 } else { TRAILING_SHARE };
+            if runner.credit >= FIRST_TURN as f64 {
+                let spent = runner.engine.advance(runner.credit as u64)?;
+                runner.credit -= spent as f64;
+                runner.history.push((runner.spent() + spent, runner.engine.gap()));
                 trace!(
                     "engine {index}: spent {:.1}M gap {:.5} domains {}",
-                    spent as f64 / 1e6,
+                    runner.spent() as f64 / 1e6,
                     runner.engine.gap(),
                     problem.search.counts.domains()
                 );
@@ -153,13 +157,10 @@ fn take_turns(problem: &Problem) -> Result<std::convert::Infallible, Answer> {
                 .catch_up((due as f64 * ATTACK_SHARE) as u64, runners[leader].engine.suspect())?;
             trace!("attack");
         }
-        // Searches are compared at the work that all of them have done.
-        if let Some(work) = runners.iter().map(Runner::spent).min().filter(|work| *work >= TRIAL) {
-            let gap = |index: usize| {
-                runners[index].gap_after(work) / if index == leader { LEAD } else { 1.0 }
-            };
-            leader =
-                (0..runners.len()).min_by(|&a, &b| gap(a).total_cmp(&gap(b))).unwrap_or(leader);
+        if let Some(forecasts) = runners.iter().map(Runner::forecast).collect::<Option<Vec<f64>>>()
+        {
+            let left = |index: usize| forecasts[index] * if index == 0 { 1.0 } else { HANDICAP };
+            leader = (0..runners.len()).min_by(|&a, &b| left(a).total_cmp(&left(b))).unwrap_or(0);
         }
     }
     Err(Answer::Stopped)

@@ -1,12 +1,11 @@
 //! Tighter ranges for the neurons of a deep network, by treating each end as a query of its own.
 
 use rayon::prelude::*;
-use taut_bounds::relaxation::Shape;
-use taut_bounds::{Ascent, Multipliers, Pending, Rows, System};
+use taut_bounds::{Multipliers, Pending, Rows, System};
 use taut_core::kernel::{LANES, lanes};
 use taut_core::{Interval, Search};
 
-use crate::branch::{Brancher, Effort, PARENTS, Part};
+use crate::branch::{Brancher, Effort, PARENTS, Part, Workbench};
 use crate::{trace, tune};
 
 /// The system with tighter ranges, or `None` if it has no run. Level 0 tunes the lines for each
@@ -27,8 +26,8 @@ pub(crate) fn tighten(
             (0..layer.kinds.len()).filter(|&index| layer.stable(index).is_none()).collect();
         if system.neurons().first().is_some_and(|first| first.variable < layer.rows.columns().end) {
             let found: Vec<_> = (open.par_chunks(PARENTS / 2))
-                .map_init(Ascent::default, |ascent, chosen| {
-                    bound(system, &layer.select(chosen), splits, ascent, search)
+                .map_init(Workbench::default, |bench, chosen| {
+                    bound(system, &layer.select(chosen), splits, bench, search)
                 })
                 .collect();
             for (chosen, (ranges, work)) in open.chunks(PARENTS / 2).zip(found) {
@@ -53,7 +52,7 @@ fn bound(
     system: &System,
     layer: &Pending,
     splits: usize,
-    ascent: &mut Ascent,
+    bench: &mut Workbench,
     search: &Search,
 ) -> (Vec<Interval>, u64) {
     if search.deadline.expired() {
@@ -70,19 +69,18 @@ fn bound(
             f64::INFINITY
         }
     };
-    ascent.reset(system);
+    bench.ascent.reset(system);
     let effort = Effort {
         steps: tune!("TRSTEPS", 12.0) as usize,
         rate: tune!("TRRATE", 0.5),
         tests: tune!("TTESTS", 1.0) as usize,
     };
     let mut brancher =
-        Brancher { ascent, system, rows: &rows, deadline: search.deadline, effort, spent: 0 };
+        Brancher { bench, system, rows: &rows, deadline: search.deadline, effort, spent: 0 };
     let starts: Vec<_> = (0..ends)
         .map(|end| Multipliers { mix: vec![(end, 1.0)], ..Multipliers::default() })
         .collect();
-    let bounds = brancher
-        .start(&Vec::from_iter(&starts), &lanes(|k| if k < ends { enough(k) } else { 0.0 }));
+    let bounds = brancher.start(&starts, &lanes(|k| if k < ends { enough(k) } else { 0.0 }));
     let mut least: Vec<f64> = bounds[..ends].to_vec();
     if splits > 0 {
         let mut trees: Vec<Vec<Part>> =

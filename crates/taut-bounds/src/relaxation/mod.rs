@@ -59,6 +59,13 @@ pub trait Shape: Copy {
     /// Where to cut `range` so that the halves have tighter lines, if anywhere.
     fn cut(self, range: Interval) -> Option<f64>;
 
+    /// Three arguments between which the graph on `range` is a single line each, if it bends there
+    /// and in no other way.
+    #[inline(always)]
+    fn corners(self, _range: Interval) -> Option<[f64; 3]> {
+        None
+    }
+
     /// The slope from one end of the graph on `range` to the other, taken midway between the
     /// lowest and the highest choice.
     fn chord(self, range: Interval) -> f64 {
@@ -124,6 +131,10 @@ impl Shape for Activation {
 
     fn stable(self, range: Interval) -> Option<f64> {
         with_shape!(self, |shape| shape.stable(range))
+    }
+
+    fn corners(self, range: Interval) -> Option<[f64; 3]> {
+        with_shape!(self, |shape| shape.corners(range))
     }
 
     fn cut(self, range: Interval) -> Option<f64> {

@@ -63,6 +63,11 @@ impl Shape for Relu {
     }
 
     #[inline(always)]
+    fn corners(self, range: Interval) -> Option<[f64; 3]> {
+        self.cut(range).map(|kink| [range.lower, kink, range.upper])
+    }
+
+    #[inline(always)]
     fn cut(self, range: Interval) -> Option<f64> {
         self.stable(range).is_none().then_some(0.0)
     }

@@ -1,0 +1,106 @@
+//! The dense panels inside a sparse matrix.
+//!
+//! All channels of a convolution read the same inputs at one position, and they still do after dead
+//! neurons have been dropped. Those rows form a dense panel, which multiplies at the speed of a
+//! dense matrix and can be skipped as a whole where a bound does not reach.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use crate::kernel::{self, Strided};
+
+/// Panels pay if they hold this many rows, and this many entries, on average.
+const FEWEST_ROWS: usize = 2;
+const FEWEST_ENTRIES: usize = 32;
+
+#[derive(Clone, Debug)]
+struct Panel {
+    rows: Range<usize>,
+    columns: Range<usize>,
+    first_value: usize,
+}
+
+/// A copy of a sparse matrix, grouped into rows that have their entries in the same columns.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Panels {
+    panels: Vec<Panel>,
+    indices: Vec<u32>,
+    values: Vec<f64>,
+}
+
+impl Panels {
+    /// Groups rows given as columns and values. `None` if too few are alike.
+    pub fn new(rows: &[(&[u32], &[f64])]) -> Option<Self> {
+        let (mut groups, mut by_outline) = (Vec::<Vec<u32>>::new(), HashMap::new());
+        for (row, (columns, _)) in rows.iter().enumerate() {
+            let mut outline = DefaultHasher::new();
+            (
+                columns.len(),
+                columns.first(),
+                columns.iter().fold(0, |sum: u32, at| sum.wrapping_add(*at)),
+            )
+                .hash(&mut outline);
+            let group = by_outline.entry(outline.finish()).or_insert(groups.len());
+            match groups.get_mut(*group) {
+                Some(members) if rows[members[0] as usize].0 == *columns => {
+                    members.push(row as u32)
+                }
+                _ => {
+                    *group = groups.len();
+                    groups.push(vec![row as u32]);
+                }
+            }
+        }
+        let entries: usize = rows.iter().map(|row| row.0.len()).sum();
+        if rows.len() < FEWEST_ROWS * groups.len() || entries < FEWEST_ENTRIES * groups.len() {
+            return None;
+        }
+        let mut all = Self { values: Vec::with_capacity(entries), ..Self::default() };
+        for members in groups {
+            let mut append = |indices: &[u32]| {
+                all.indices.extend_from_slice(indices);
+                all.indices.len() - indices.len()..all.indices.len()
+            };
+            let (own, columns) = (append(&members), append(rows[members[0] as usize].0));
+            all.panels.push(Panel { rows: own, columns, first_value: all.values.len() });
+            members.iter().for_each(|&row| all.values.extend_from_slice(rows[row as usize].1));
+        }
+        Some(all)
+    }
+
+    /// Each panel with its columns and its rows.
+    #[inline(always)]
+    fn parts(&self) -> impl Iterator<Item = (Strided<'_>, &[u32], &[u32])> {
+        self.panels.iter().map(
+            #[inline(always)]
+            |panel| {
+                let (rows, columns) =
+                    (&self.indices[panel.rows.clone()], &self.indices[panel.columns.clone()]);
+                let values = &self.values[panel.first_value..][..rows.len() * columns.len()];
+                (Strided::by_rows(values, rows.len(), columns.len()), columns, rows)
+            },
+        )
+    }
+
+    pub fn multiply_add<const N: usize>(&self, x: &[[f64; N]], y: &mut [[f64; N]]) {
+        let parts = self.parts().map(|(panel, columns, rows)| (panel, (columns, N), (rows, N)));
+        kernel::multiply_add_parts(parts, x.as_flattened(), N, y.as_flattened_mut());
+    }
+
+    pub fn transposed_multiply_add<const N: usize>(&self, x: &[[f64; N]], y: &mut [[f64; N]]) {
+        let parts = self.parts().map(
+            #[inline(always)]
+            |(panel, columns, rows)| {
+                let mut is_reached = false;
+                for &row in rows {
+                    is_reached = is_reached || !kernel::is_zero(&x[row as usize]);
+                }
+                let panel =
+                    if is_reached { panel.transposed() } else { Strided::by_rows(&[], 0, 0) };
+                (panel, (rows, N), (columns, N))
+            },
+        );
+        kernel::multiply_add_parts(parts, x.as_flattened(), N, y.as_flattened_mut());
+    }
+}
