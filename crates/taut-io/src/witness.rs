@@ -37,7 +37,7 @@ fn tensors(witness: &Witness) -> [(&str, &[f64]); 2] {
 
 /// The shortest decimal that reads back as the same `f64`. As the standard's numerals do, it has a
 /// point and no exponent.
-struct Decimal(f64);
+pub(crate) struct Decimal(pub f64);
 
 impl fmt::Display for Decimal {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

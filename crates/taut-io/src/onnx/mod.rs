@@ -8,7 +8,7 @@ mod call;
 mod fault;
 mod ops;
 mod order;
-mod proto;
+pub(crate) mod proto;
 mod shape;
 mod stored;
 mod tensor;

@@ -5,6 +5,9 @@ use prost::Message;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Model {
+    /// Only written; other runtimes insist on it.
+    #[prost(int64, tag = "1")]
+    pub ir_version: i64,
     #[prost(message, optional, tag = "7")]
     pub graph: Option<Graph>,
     #[prost(message, repeated, tag = "8")]
@@ -23,6 +26,9 @@ pub struct OperatorSet {
 pub struct Graph {
     #[prost(message, repeated, tag = "1")]
     pub nodes: Vec<Node>,
+    /// Only written; other runtimes insist on it.
+    #[prost(string, tag = "2")]
+    pub name: String,
     #[prost(message, repeated, tag = "5")]
     pub initializers: Vec<Tensor>,
     #[prost(message, repeated, tag = "11")]

@@ -105,7 +105,7 @@ impl Model {
             None => self.clone(),
         };
         let operator_sets = vec![proto::OperatorSet { domain: String::new(), version: self.opset }];
-        proto::Model { graph: Some(model.graph), operator_sets }.encode_to_vec()
+        proto::Model { ir_version: 7, graph: Some(model.graph), operator_sets }.encode_to_vec()
     }
 
     fn graph(&self) -> Graph {

@@ -1,0 +1,9 @@
+//! Writing networks as ONNX and properties as VNN-LIB.
+
+mod onnx;
+#[cfg(test)]
+mod tests;
+mod vnnlib;
+
+pub use onnx::write_onnx;
+pub use vnnlib::write_property;
