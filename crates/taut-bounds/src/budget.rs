@@ -39,6 +39,26 @@ pub struct Budget {
     pub ranges: Vec<Interval>,
 }
 
+impl Budget {
+    /// The part of `piece`, on which neuron `index` is linear, where its loss alone stays within the
+    /// budget. It is empty if there is no such part.
+    pub fn affordable(&self, system: &System, index: usize, piece: Interval) -> Interval {
+        let ([lambda, mu, least], kind) = (self.neurons[index], system.neurons()[index].kind);
+        let over = |z: f64| lambda * kind.value(true, z) - mu * z - least - self.gap;
+        let (low, high) = (over(piece.lower), over(piece.upper));
+        // The budget's allowance for rounding covers `over`; this covers the interpolation.
+        let margin = gamma(0) * piece.magnitude() + f64::MIN_POSITIVE;
+        let crossing = piece.lower + piece.width() * (low / (low - high));
+        match (low > 0.0, high > 0.0) {
+            _ if piece.is_empty() || !(low - high).is_finite() => piece,
+            (true, true) => Interval::new(piece.upper + piece.width() + 1.0, piece.upper),
+            (true, false) => Interval::new(piece.lower.max(crossing - margin), piece.upper),
+            (false, true) => Interval::new(piece.lower, piece.upper.min(crossing + margin)),
+            (false, false) => piece,
+        }
+    }
+}
+
 /// The working memory of [`Narrower::narrow`].
 #[derive(Clone, Debug, Default)]
 pub struct Narrower {

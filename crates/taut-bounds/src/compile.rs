@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use taut_core::kernel::LANES;
 use taut_core::{Affine, Graph, Interval, KnownBounds, Matrix, NodeId, Op, Precision};
 
 use crate::{Image, Pending, Rows, System};
@@ -39,6 +40,7 @@ impl System {
                     read.apply(&system, matrix, 0, bias, radius).into()
                 }
                 Op::Divide { divisors, .. } => {
+                    let read = Image::from(read.rows(&system));
                     read.mix(divisors.iter().enumerate().map(|(index, divisor)| {
                         // A subnormal reciprocal is not accurate enough; that value stays unbounded.
                         let factor = divisor.recip();
@@ -62,9 +64,9 @@ impl System {
     pub fn place(&mut self, layer: &Pending) -> Image {
         let is_linear = |&index: &usize| layer.stable(index).is_some_and(|slope| slope != 0.0);
         let linear = (0..layer.kinds.len()).filter(is_linear).count();
-        let narrow = layer.rows.columns().len() <= linear
-            && (layer.rows.matrix().as_dense().is_some()
-                || self.layers().is_empty() && self.sides().len() <= 16);
+        let width = layer.rows.columns().len();
+        let narrow =
+            width <= linear && (layer.rows.matrix().as_dense().is_some() || width <= LANES);
         let mut image = Image::default();
         self.add_layer(layer, |_| narrow, &mut image);
         image

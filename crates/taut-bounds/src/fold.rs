@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use taut_core::Interval;
+use taut_core::kernel::LANES;
+use taut_core::{Activation, Interval};
 
 use crate::{Image, Layer, Pending, Propagator, Rows, System};
 
@@ -11,6 +12,9 @@ const FEW: u32 = 8;
 
 /// Folding must repay its own multiply-adds within this many passes through the system.
 const REPAID_WITHIN: usize = 400;
+
+/// The most dense entries that folding may make on its way.
+const MOST_ENTRIES: usize = 1 << 24;
 
 impl System {
     /// Builds the system again on the box `sides`, which lies within its own. `place` gets each
@@ -46,7 +50,7 @@ impl System {
             let readers = &readers[old.variables.clone()];
             for index in (0..readers.len()).filter(|&index| readers[index] == 0) {
                 // Nothing reads it, so it may as well be zero.
-                layer.kinds[index] = taut_core::Activation::RELU;
+                layer.kinds[index] = Activation::RELU;
                 layer.ranges[index] = Interval::new(f64::NEG_INFINITY, 0.0);
             }
             if let Some(propagator) = &mut propagator {
@@ -95,30 +99,32 @@ impl System {
     /// neurons are taken to become dense, so early layers pay only if few neurons remain.
     fn cheapest_fold(&self) -> usize {
         let layers = self.layers();
-        let mut best = (self.cost(), usize::MAX);
-        let mut untouched = 0;
+        let (mut least, mut from, mut untouched) = (self.cost(), usize::MAX, 0);
         for (first, layer) in layers.iter().enumerate() {
-            let reach = layers[first..].iter().map(|layer| layer.rows.columns().start).min();
-            let mut width = layer.variables.start - reach.unwrap_or(0).min(layer.variables.start);
-            let (mut cost, mut work) = (untouched, 0);
-            for later in &layers[first..] {
-                let dense = later.neurons.len() * width;
-                let own = later.rows.matrix().cost();
-                cost += if std::ptr::eq(later, layer) { dense.min(own) } else { dense };
-                work += if std::ptr::eq(later, layer) { 0 } else { own * width };
+            let (own, later) = (layer.rows.matrix().cost(), &layers[first + 1..]);
+            let starts = layers[first..].iter().map(|layer| layer.rows.columns().start);
+            let mut width = layer.variables.start - starts.fold(layer.variables.start, usize::min);
+            let mut cost = untouched + own.min(layer.neurons.len() * width);
+            let (mut work, mut entries) = (0, 0);
+            width += layer.neurons.len();
+            for later in later {
+                cost += later.neurons.len() * width;
+                work += later.rows.matrix().cost() * width / LANES;
+                entries += later.variables.len() * width;
                 width += later.neurons.len();
             }
             cost += self.outputs().count() * width;
-            let repaid = work / 16 <= REPAID_WITHIN * best.0.saturating_sub(cost);
-            let free =
-                layers[first..].iter().all(|later| later.neurons.len() == later.variables.len());
-            if cost <= best.0 + best.0 / 8 && free && best.1 == usize::MAX
-                || cost < best.0 && repaid
-            {
-                best = (cost.min(best.0), layer.variables.start);
+            // Where all is folded already, what turns stable next is folded too at a small price.
+            let is_folded =
+                layers[first..].iter().all(|layer| layer.neurons.len() == layer.variables.len());
+            let continues = is_folded && from == usize::MAX && cost <= least + least / 8;
+            let pays =
+                cost < least && work <= REPAID_WITHIN * (least - cost) && entries <= MOST_ENTRIES;
+            if continues || pays {
+                (least, from) = (least.min(cost), layer.variables.start);
             }
-            untouched += layer.rows.matrix().cost();
+            untouched += own;
         }
-        best.1
+        from
     }
 }

@@ -54,7 +54,8 @@ impl Image {
         self.pools.extend_from_slice(&other.pools);
     }
 
-    /// New values, each `Σ factor * self[index]` to within a radius.
+    /// New values, each `Σ factor * self[index]` to within a radius. The result may be mixed once
+    /// more before it is applied; a longer chain would pile up roundings.
     pub fn mix<T>(&self, sums: impl IntoIterator<Item = (T, f64)>) -> Self
     where
         T: IntoIterator<Item = (usize, f64)>,
@@ -140,6 +141,11 @@ impl Image {
         let terms = self.terms_of(read.clone());
         let gamma = gamma(terms.len() + read.len());
         let (mut constants, mut errors) = (vec![0.0; read.len()], vec![0.0; read.len()]);
+        // A factor that underflows is later multiplied by a variable or by a whole row.
+        let mass =
+            |term: &Term| Some(self.pools.get(term.pool as usize)?.mass()[term.index as usize]);
+        let underflow =
+            terms.iter().filter_map(mass).fold(0.0, f64::max) * UNDERFLOW + system.underflow();
         let (mut start, mut end) = (usize::MAX, 0);
         for (column, value) in read.clone().enumerate() {
             errors[column] = self.values[value].1;
@@ -152,7 +158,7 @@ impl Image {
                         (pool.columns(), pool.radius()[index] + gamma * pool.mass()[index])
                     }
                 };
-                errors[column] += term.factor.abs() * error + system.underflow();
+                errors[column] += term.factor.abs() * error + underflow;
                 if !reach.is_empty() {
                     (start, end) = (start.min(reach.start), end.max(reach.end));
                 }
@@ -160,14 +166,13 @@ impl Image {
         }
         let span = start.min(end)..end;
         let (mut bias, mut radius) = (bias.to_vec(), radius.to_vec());
-        let floor = system.underflow() + UNDERFLOW;
         vectorized(
             #[inline(always)]
             || {
                 for (index, (bias, radius)) in bias.iter_mut().zip(&mut radius).enumerate() {
                     let row = matrix.row(index);
                     let error = row.dot_by(&errors, f64::abs) + gamma * bias.abs();
-                    *radius = (*radius + error) * (1.0 + gamma) + floor;
+                    *radius = (*radius + error) * (1.0 + gamma) + underflow;
                     *bias += row.dot_by(&constants, |weight| weight);
                 }
             },

@@ -11,6 +11,7 @@ mod compile;
 mod fold;
 mod goal;
 mod image;
+mod origin;
 mod propagate;
 pub mod relaxation;
 pub mod rounding;

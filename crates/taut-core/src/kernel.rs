@@ -21,7 +21,20 @@ pub fn lanes(mut entry: impl FnMut(usize) -> f64) -> Lanes {
     for (k, slot) in result.iter_mut().enumerate() {
         *slot = entry(k);
     }
+    keep_lanes_together();
     result
+}
+
+/// Keeps the compiler from vectorising the surrounding loop across its iterations, which would take
+/// slow gathers where the lanes already lie side by side.
+#[inline(always)]
+#[allow(unsafe_code, reason = "safe Rust has no barrier that leaves memory alone")]
+pub fn keep_lanes_together() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: no instruction is emitted.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
 }
 
 /// The smaller number in one instruction; `b` if either is NaN.
@@ -127,38 +140,41 @@ impl Placement for (&[u32], usize) {
 /// # Panics
 /// If `right` or `result` is too short.
 pub fn multiply_add(left: Strided, right: &[f64], width: usize, result: &mut [f64], step: usize) {
-    multiply_add_parts([(left, width, step)].into_iter(), right, width, result);
+    multiply_add_parts(1, right, width, result, |_| Some((left, width, step)));
 }
 
-/// `result += left * right` for several `left`, each with the rows of `right` that it reads and
-/// those of `result` that it changes. All rows are `width` values long.
+/// `result += left * right` for up to `count` matrices `left`. `part` gives each with the rows of
+/// `right` that it reads and those of `result` that it changes. All rows are `width` values long.
 ///
 /// # Panics
 /// If a row lies outside its slice.
 #[inline]
 pub fn multiply_add_parts<'a, P: Placement>(
-    parts: impl Iterator<Item = (Strided<'a>, P, P)>,
+    count: usize,
     right: &[f64],
     width: usize,
     result: &mut [f64],
+    part: impl Fn(usize) -> Option<(Strided<'a>, P, P)>,
 ) {
-    Arch::new().dispatch(Products { parts, right, width, result });
+    Arch::new().dispatch(Products { count, part, right, width, result });
 }
 
 struct Products<'a, I> {
-    parts: I,
+    count: usize,
+    part: I,
     right: &'a [f64],
     width: usize,
     result: &'a mut [f64],
 }
 
-impl<'a, P: Placement, I: Iterator<Item = (Strided<'a>, P, P)>> WithSimd for Products<'_, I> {
+impl<'a, P: Placement, I: Fn(usize) -> Option<(Strided<'a>, P, P)>> WithSimd for Products<'_, I> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (Self { parts, right, width, result }, lanes) = (self, S::F64_LANES);
-        for (left, read, written) in parts {
+        let (Self { count, part, right, width, result }, lanes) = (self, S::F64_LANES);
+        for index in 0..count {
+            let Some((left, read, written)) = part(index) else { continue };
             let mut product = Product { left, right, read, width, result, written };
             for start in (0..left.shape[1]).step_by(DEPTH) {
                 let depths = start..left.shape[1].min(start + DEPTH);
@@ -200,7 +216,7 @@ impl<P: Placement> Product<'_, P> {
         let (rows, mut row) = (self.left.shape[0], 0);
         macro_rules! tiles_of {
             ($height:literal) => {
-                while row + $height <= rows {
+                while rows - row >= $height {
                     self.tile::<S, $height, V, PARTIAL>(simd, row, column, depths.clone());
                     row += $height;
                 }

@@ -239,6 +239,7 @@ impl Matrix {
                     if !kernel::is_zero(&factors) {
                         for (column, weight) in self.row(first + index).entries() {
                             kernel::add_scaled(&mut y[column], weight, &factors);
+                            kernel::keep_lanes_together();
                         }
                     }
                 }
@@ -274,7 +275,9 @@ impl<'a> Row<'a> {
                     (columns.as_chunks::<4>(), self.values.as_chunks::<4>());
                 let mut sums = [rest.iter().zip(last).map(term).sum(), 0.0, 0.0, 0.0];
                 for (columns, values) in columns.iter().zip(values) {
-                    sums = [0, 1, 2, 3].map(|k| sums[k] + term((&columns[k], &values[k])));
+                    for k in 0..4 {
+                        sums[k] += term((&columns[k], &values[k]));
+                    }
                 }
                 (sums[0] + sums[1]) + (sums[2] + sums[3])
             }

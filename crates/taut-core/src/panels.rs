@@ -69,38 +69,48 @@ impl Panels {
         Some(all)
     }
 
-    /// Each panel with its columns and its rows.
+    /// Panel `index` with its columns and its rows.
     #[inline(always)]
-    fn parts(&self) -> impl Iterator<Item = (Strided<'_>, &[u32], &[u32])> {
-        self.panels.iter().map(
-            #[inline(always)]
-            |panel| {
-                let (rows, columns) =
-                    (&self.indices[panel.rows.clone()], &self.indices[panel.columns.clone()]);
-                let values = &self.values[panel.first_value..][..rows.len() * columns.len()];
-                (Strided::by_rows(values, rows.len(), columns.len()), columns, rows)
-            },
+    fn part(&self, index: usize) -> (Strided<'_>, &[u32], &[u32]) {
+        let Panel { rows, columns, first_value } = self.panels[index].clone();
+        let values = &self.values[first_value..][..rows.len() * columns.len()];
+        (
+            Strided::by_rows(values, rows.len(), columns.len()),
+            &self.indices[columns],
+            &self.indices[rows],
         )
     }
 
     pub fn multiply_add<const N: usize>(&self, x: &[[f64; N]], y: &mut [[f64; N]]) {
-        let parts = self.parts().map(|(panel, columns, rows)| (panel, (columns, N), (rows, N)));
-        kernel::multiply_add_parts(parts, x.as_flattened(), N, y.as_flattened_mut());
+        kernel::multiply_add_parts(
+            self.panels.len(),
+            x.as_flattened(),
+            N,
+            y.as_flattened_mut(),
+            #[inline(always)]
+            |index| {
+                let (panel, columns, rows) = self.part(index);
+                Some((panel, (columns, N), (rows, N)))
+            },
+        );
     }
 
     pub fn transposed_multiply_add<const N: usize>(&self, x: &[[f64; N]], y: &mut [[f64; N]]) {
-        let parts = self.parts().map(
+        kernel::multiply_add_parts(
+            self.panels.len(),
+            x.as_flattened(),
+            N,
+            y.as_flattened_mut(),
             #[inline(always)]
-            |(panel, columns, rows)| {
-                let mut is_reached = false;
+            |index| {
+                let (panel, columns, rows) = self.part(index);
                 for &row in rows {
-                    is_reached = is_reached || !kernel::is_zero(&x[row as usize]);
+                    if !kernel::is_zero(&x[row as usize]) {
+                        return Some((panel.transposed(), (rows, N), (columns, N)));
+                    }
                 }
-                let panel =
-                    if is_reached { panel.transposed() } else { Strided::by_rows(&[], 0, 0) };
-                (panel, (rows, N), (columns, N))
+                None
             },
         );
-        kernel::multiply_add_parts(parts, x.as_flattened(), N, y.as_flattened_mut());
     }
 }

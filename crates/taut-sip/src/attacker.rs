@@ -5,7 +5,6 @@ use taut_attack::{Attack, Target};
 use taut_core::Answer;
 
 use crate::problem::Problem;
-use crate::tune;
 
 /// The steps of the first descents, and of the longest. They lengthen as the search goes on.
 const FEWEST_STEPS: usize = 8;
@@ -40,8 +39,7 @@ impl<'a> Attacker<'a> {
                 let seed = search.seed.wrapping_add(self.attacks.len() as u64);
                 self.attacks.push(Attack::new(query.graph, query.disjuncts, seed));
             }
-            let steps =
-                (FEWEST_STEPS + 4 * self.batches).min(tune!("ASTEPS", MOST_STEPS as f64) as usize);
+            let steps = (FEWEST_STEPS + 4 * self.batches).min(MOST_STEPS);
             let found = self.attacks.par_iter_mut().enumerate().find_map_any(|(thread, attack)| {
                 let inside = (self.batches / threads + thread) % 2 == 1;
                 attack.descend(

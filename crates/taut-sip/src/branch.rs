@@ -6,10 +6,33 @@ use taut_core::kernel::{LANES, Lanes, lanes};
 use taut_core::{Deadline, Interval};
 
 use crate::problem::pass_cost;
-use crate::tune;
 
 /// The domains whose halves fill the lanes.
 pub(crate) const PARENTS: usize = LANES / 2;
+
+/// The weight of the better half when strong branching scores a split.
+const BETTER_HALF: f64 = 0.7;
+
+/// The weight in a neuron's blame of the line that the bound does not use.
+const OTHER_SIDE: f64 = 0.1;
+
+/// A step of a split's multiplier is worth up to this many times the worst neuron's blame, which
+/// counts as no less than this share of the gap.
+const BETA_STEP: f64 = 30.0;
+const LEAST_BLAME: f64 = 0.02;
+
+/// The share of their length that the steps lose from the first to the last.
+const FADE: f64 = 0.7;
+
+/// A climb that ends this far below its best has overshot. The steps of its descendants change by
+/// the first factor if it has, and by the second if not.
+const OVERSHOOT: f64 = 0.05;
+const SLOWER: f64 = 0.6;
+const FASTER: f64 = 1.2;
+
+/// Narrowing that gains less than this share of the gap rests until the gap has shrunk by a factor.
+const USEFUL_NARROWING: f64 = 0.01;
+const NARROW_AGAIN_AT: f64 = 0.7;
 
 /// A bounded part of the runs of a system.
 #[derive(Clone, Debug)]
@@ -22,6 +45,24 @@ pub(crate) struct Part {
     /// About what the neurons' relaxations cost the bound, in all and the worst of them.
     pub blame: f64,
     worst: f64,
+    pub habits: Habits,
+}
+
+/// What has worked on the way to a part.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Habits {
+    /// The share of the usual length of a step.
+    pace: f64,
+    /// The gap above which narrowing has shown to be of no use.
+    narrows_below: f64,
+    /// The splits in a row that have not raised the bound.
+    pub stalls: u32,
+}
+
+impl Default for Habits {
+    fn default() -> Self {
+        Self { pace: 1.0, narrows_below: f64::INFINITY, stalls: 0 }
+    }
 }
 
 /// How hard an ascent tries.
@@ -39,6 +80,7 @@ pub(crate) struct Effort {
 pub(crate) struct Workbench {
     pub ascent: Ascent,
     blame: Vec<Lanes>,
+    habits: [Habits; LANES],
     budget: Budget,
     narrower: Narrower,
 }
@@ -67,6 +109,7 @@ impl Brancher<'_> {
         for (lane, problem) in problems.iter().enumerate() {
             self.bench.ascent.load(self.system, lane, problem);
         }
+        self.bench.habits = Default::default();
         self.climb(problems.len(), enough, &[0.0; LANES])
     }
 
@@ -100,8 +143,8 @@ impl Brancher<'_> {
             set(ascent, &mut wholes.iter().map(|whole| [*whole; 2]));
             for (at, whole) in wholes.into_iter().enumerate() {
                 let gains = [2 * at, 2 * at + 1].map(|lane| bounds[lane].min(enough[lane]));
-                let w = tune!("MAXW", 0.5);
-                let score = (1.0 - w) * gains[0].min(gains[1]) + w * gains[0].max(gains[1]);
+                let (worse, better) = (gains[0].min(gains[1]), gains[0].max(gains[1]));
+                let score = (1.0 - BETTER_HALF) * worse + BETTER_HALF * better;
                 if score > scores[at] {
                     (scores[at], chosen[at]) = (score, whole);
                 }
@@ -110,27 +153,41 @@ impl Brancher<'_> {
         }
         set(ascent, &mut chosen.iter().map(|whole| halves(system, *whole)));
         self.spent += 300 * system.neurons().len() as u64;
-        let scale = lanes(|k| parent(k).worst * tune!("BETA", 30.0));
+        self.bench.habits = std::array::from_fn(|lane| parent(lane).habits);
+        let scale = lanes(|k| parent(k).worst.max(-parent(k).bound * LEAST_BLAME) * BETA_STEP);
         let bounds = self.climb(2 * parents.len(), enough, &scale);
+        for (lane, habits) in self.bench.habits.iter_mut().enumerate() {
+            habits.stalls = if bounds[lane] > parent(lane).bound { 0 } else { habits.stalls + 1 };
+        }
         lanes(|k| bounds[k].max(parent(k).bound))
     }
 
     /// The best bound that the steps find in each of the first `used` lanes.
-    pub fn climb(&mut self, used: usize, enough: &Lanes, scale: &Lanes) -> Lanes {
+    fn climb(&mut self, used: usize, enough: &Lanes, scale: &Lanes) -> Lanes {
         let (ascent, Effort { steps, rate, .. }) = (&mut self.bench.ascent, self.effort);
         let mut best = ascent.bound(self.system, self.rows);
+        let mut last = best;
         self.spent += pass_cost(self.system);
         for step in 0..steps {
             if (0..used).all(|k| best[k] > enough[k]) || (step > 0 && self.deadline.expired()) {
                 break;
             }
-            let rate = rate * (1.0 - tune!("FADE", 0.8) * step as f64 / steps as f64);
-            ascent.improve(self.system, self.rows, &[rate; LANES], scale);
-            let bounds = ascent.bound(self.system, self.rows);
-            best = lanes(|k| best[k].max(bounds[k]));
+            let rate = rate * (1.0 - FADE * step as f64 / steps as f64);
+            ascent.improve(
+                self.system,
+                self.rows,
+                &lanes(|k| rate * self.bench.habits[k].pace),
+                scale,
+            );
+            last = ascent.bound(self.system, self.rows);
+            best = lanes(|k| best[k].max(last[k]));
             self.spent += 2 * pass_cost(self.system);
         }
-        ascent.blame(self.system, tune!("CONVEX", 0.1), &mut self.bench.blame);
+        for (lane, habits) in self.bench.habits.iter_mut().enumerate().filter(|_| steps > 0) {
+            let overshot = last[lane] < best[lane] - OVERSHOOT * best[lane].abs();
+            habits.pace = (habits.pace * if overshot { SLOWER } else { FASTER }).min(1.0);
+        }
+        ascent.blame(self.system, OTHER_SIDE, &mut self.bench.blame);
         best
     }
 
@@ -149,19 +206,17 @@ impl Brancher<'_> {
     }
 
     /// Narrows the `count` worst neurons of each of the first `used` lanes to the runs that make the
-    /// lane's mix at most zero, and returns whether any lane was worth it. A lane without such a run
-    /// gets an infinite bound; the others' bounds are stale until the next climb.
-    pub fn narrow(&mut self, used: usize, bounds: &mut Lanes, count: usize) -> bool {
+    /// lane's mix at most zero, and raises `bounds` by what that gains.
+    pub fn narrow(&mut self, used: usize, bounds: &mut Lanes, count: usize) {
         let mut tried = false;
         for (lane, bound) in
             bounds.iter_mut().enumerate().take(used).filter(|(_, bound)| **bound <= 0.0)
         {
-            let (worst, blame) = self.worst(lane, count);
-            // Far from a proof, the budget excludes next to nothing.
-            if -*bound > tune!("KRHO", 0.3) * blame || self.deadline.expired() {
+            if -*bound > self.bench.habits[lane].narrows_below || self.deadline.expired() {
                 continue;
             }
-            let Workbench { ascent, budget, narrower, .. } = &mut *self.bench;
+            let (worst, _) = self.worst(lane, count);
+            let Workbench { ascent, budget, narrower, habits, .. } = &mut *self.bench;
             let mut chosen: Vec<usize> = worst.iter().map(|entry| entry.1).collect();
             chosen.sort_unstable();
             ascent.budget(self.system, lane, budget);
@@ -169,20 +224,26 @@ impl Brancher<'_> {
                 *bound = f64::INFINITY;
                 continue;
             };
-            for neuron in chosen {
-                let split = Split { range: budget.ranges[neuron], ..ascent.split(lane, neuron) };
-                ascent.narrow(self.system, lane, split);
+            let mut gain = 0.0;
+            for (blame, neuron) in worst {
+                let (old, range) = (ascent.split(lane, neuron), budget.ranges[neuron]);
+                gain += blame * (1.0 - range.width() / old.range.width());
+                ascent.narrow(self.system, lane, Split { range, ..old });
             }
+            // Far from a proof, the budget excludes next to nothing.
+            habits[lane].narrows_below = if gain < USEFUL_NARROWING * -*bound {
+                NARROW_AGAIN_AT * -*bound
+            } else {
+                f64::INFINITY
+            };
             (self.spent, tried) = (self.spent + spent, true);
         }
-        tried
-    }
-
-    /// The size of a step of the split multipliers in each lane.
-    pub fn scale(&self) -> Lanes {
-        self.bench.blame.iter().fold([0.0; LANES], |most, blame| {
-            lanes(|k| most[k].max(blame[k] * tune!("BETA2", 3.0)))
-        })
+        if tried {
+            let better = self.bench.ascent.bound(self.system, self.rows);
+            self.bench.ascent.blame(self.system, OTHER_SIDE, &mut self.bench.blame);
+            *bounds = lanes(|k| bounds[k].max(better[k]));
+            self.spent += pass_cost(self.system);
+        }
     }
 
     /// The part that `lane` has just bounded by `bound`.
@@ -193,6 +254,7 @@ impl Brancher<'_> {
             bound,
             candidates: worst.iter().map(|entry| entry.1).collect(),
             blame,
+            habits: self.bench.habits[lane],
             worst: worst.first().map_or(0.0, |entry| entry.0),
         }
     }

@@ -14,13 +14,15 @@ use crate::bisect::choose_input;
 use crate::frontier::{Domain, Frontier, Yield};
 use crate::leaf::{self, Leaf};
 use crate::problem::{Problem, pass_cost};
-use crate::{Engine, tune};
+use crate::schedule::Engine;
 
 /// The memory of the boxes that wait in order of their bound.
 const CAPACITY: usize = 24 << 20;
 
-/// The gradient steps on each box.
+/// The gradient steps on each box, the length of the first, and the share of it that the next keeps.
 const STEPS: usize = 3;
+const RATE: f64 = 0.5;
+const DECAY: f64 = 0.7;
 
 /// A box with at most this many neurons, or this deep, goes to the linear program as well.
 const LEAF_NEURONS: usize = 1;
@@ -93,8 +95,8 @@ impl Engine for InputSearch<'_> {
         })
     }
 
-    fn gap(&self) -> f64 {
-        self.frontier.mean(|cell| cell.open.iter().map(|aim| -aim.bound).sum())
+    fn gap(&self) -> Option<f64> {
+        Some(self.frontier.mean(|cell| cell.open.iter().map(|aim| -aim.bound).sum()))
     }
 
     fn suspect(&self) -> Option<Target> {
@@ -191,16 +193,16 @@ fn bound(
         };
         ascent.aim(lane, mix.iter().enumerate().map(pulled));
     }
-    let rate = lanes(|k| tune!("IRATE", 0.5) * [1.0, 0.6, 1.5, 0.3, 2.0][k / count % 5]);
+    let rate = lanes(|k| RATE * [1.0, 0.6, 1.5, 0.3, 2.0][k / count % 5]);
     let mut boxes = vec![system.sides().to_vec(); count];
     aims.iter_mut().for_each(|aim| aim.bound = f64::NEG_INFINITY);
     let mut bounds = [0.0; LANES];
-    for step in 0..=tune!("ISTEPS", STEPS as f64) as usize {
+    for step in 0..=STEPS {
         if step > 0 {
             ascent.improve(
                 system,
                 system.outputs(),
-                &lanes(|k| rate[k] * tune!("IDECAY", 0.7).powi(step as i32 - 1)),
+                &lanes(|k| rate[k] * DECAY.powi(step as i32 - 1)),
                 &rate,
             );
         }

@@ -278,7 +278,7 @@ impl<'a> Program<'a> {
 }
 
 /// The lines `(sign, slope, offset)` with `sign * (h - slope * z) >= sign * offset` on `range`.
-fn facets(kind: Activation, range: Interval) -> Vec<(f64, f64, f64)> {
+pub(crate) fn facets(kind: Activation, range: Interval) -> Vec<(f64, f64, f64)> {
     let facet = |sign: f64, knob: f64| {
         let slope = kind.line(sign > 0.0, range, knob).slope;
         (sign, slope, sign * kind.least(sign, sign * slope, range))

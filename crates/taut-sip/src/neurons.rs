@@ -7,21 +7,38 @@ use std::sync::Arc;
 
 use taut_attack::Target;
 use taut_bounds::{Goal, Multipliers, System};
-use taut_core::kernel::{LANES, Lanes, lanes};
-use taut_core::{Answer, Rigor};
+use taut_core::kernel::{LANES, Lanes};
+use taut_core::{Activation, Answer, Rigor};
 
 use crate::branch::{Brancher, Effort, PARENTS, Part, Workbench};
 use crate::frontier::{Domain, Frontier, Yield};
 use crate::leaf::{self, Leaf};
 use crate::problem::{Problem, pass_cost};
-use crate::tighten::tighten;
-use crate::{Engine, trace, tune};
+use crate::schedule::Engine;
+use crate::tighten;
 
 /// The memory of the domains that wait in order of their bound.
 const CAPACITY: usize = 16 << 20;
 
 /// The largest tableau of a linear program on a domain that could still be split.
 const SMALL_PROGRAM: usize = 200_000;
+
+/// A split that gains nothing pays for a linear program with this many more entries.
+const TABLEAU_PER_STALL: usize = 10_000;
+
+/// The splits per end in the first tightening. Smooth neurons gain most from tuned lines alone, so
+/// a network of them starts with none.
+const FIRST_SPLITS: usize = 4;
+
+/// The first share of a tightening's cost that the trees get, and the least later one.
+const FIRST_SHARE: f64 = 0.3;
+const LATER_SHARE: f64 = 0.15;
+
+const AT_THE_ROOT: Effort = Effort { steps: 20, rate: 0.4, tests: 6 };
+const IN_THE_TREE: Effort = Effort { steps: 6, rate: 0.3, tests: 6 };
+
+/// The neurons that are narrowed in each domain.
+const NARROWED: usize = 64;
 
 struct Branch {
     goal: usize,
@@ -51,9 +68,13 @@ pub(crate) struct NeuronSearch<'a> {
     frontier: Option<Frontier<Branch, Option<Workbench>>>,
     /// What the open goals' bounds lack at the root, in all.
     root_gap: f64,
-    /// How often the system has been tightened, and the work until the next time.
-    level: u32,
-    patience: Option<u64>,
+    /// The splits per end of the next tightening.
+    splits: usize,
+    /// The share of that tightening's cost that the trees get before it; `None` on a shallow
+    /// network, whose ranges are exact.
+    share: Option<f64>,
+    /// The work on the current trees.
+    spent: u64,
     /// The input that the worst bound at the root points to.
     suspect: Option<Vec<f64>>,
 }
@@ -61,14 +82,20 @@ pub(crate) struct NeuronSearch<'a> {
 impl<'a> NeuronSearch<'a> {
     pub fn new(problem: &'a Problem) -> Self {
         let (system, open) = (Arc::clone(&problem.system), (0..problem.open.len()).collect());
+        let is_smooth = system
+            .neurons()
+            .iter()
+            .any(|neuron| matches!(neuron.kind, Activation::Sigmoid | Activation::Tanh));
+        let is_deep = system.layers().iter().filter(|layer| !layer.neurons.is_empty()).count() > 1;
         Self {
             problem,
             system,
             open,
             frontier: None,
             root_gap: 0.0,
-            level: 0,
-            patience: None,
+            splits: if is_smooth { 0 } else { FIRST_SPLITS },
+            share: is_deep.then_some(FIRST_SHARE),
+            spent: 0,
             suspect: None,
         }
     }
@@ -76,24 +103,15 @@ impl<'a> NeuronSearch<'a> {
     /// Bounds each open goal with care, and starts its tree.
     fn plant(&mut self) -> Result<u64, Answer> {
         let (problem, mut bench, mut result) = (self.problem, None, Yield::default());
-        let effort = Effort {
-            steps: tune!("RSTEPS", 30.0) as usize,
-            rate: tune!("RRATE", 0.4),
-            tests: tune!("TESTS", 6.0) as usize,
-        };
-        let mut brancher = brancher(problem, &self.system, &mut bench, effort);
+        let mut brancher = brancher(problem, &self.system, &mut bench, AT_THE_ROOT);
         for goals in self.open.chunks(LANES) {
             let start = |&goal: &usize| Multipliers {
                 mix: problem.open[goal].first_mix(),
                 ..Multipliers::default()
             };
-            brancher.effort = effort;
             let mut bounds =
                 brancher.start(&Vec::from_iter(goals.iter().map(start)), &[0.0; LANES]);
-            brancher.effort = Effort { steps: 8, rate: 0.15, ..effort };
-            for _ in 0..tune!("RKNAP", 2.0) as usize {
-                narrow(&mut brancher, goals.len(), &mut bounds, tune!("RK", 256.0) as usize);
-            }
+            brancher.narrow(goals.len(), &mut bounds, NARROWED);
             harvest(
                 problem,
                 &mut brancher,
@@ -111,12 +129,6 @@ impl<'a> NeuronSearch<'a> {
                 .map_or(Answer::Proved(Rigor::Exact), |reason| Answer::Unknown(reason.into())));
         }
         self.root_gap = -result.open.iter().map(|root| root.part.bound).sum::<f64>();
-        trace!(
-            "plant: neurons {} cost {} bounds {:.4?}",
-            self.system.neurons().len(),
-            self.system.cost(),
-            result.open.iter().map(|root| (root.part.bound, root.part.blame)).collect::<Vec<_>>()
-        );
         let spent = brancher.spent + result.spent;
         self.frontier = Some(Frontier::new(result, CAPACITY));
         Ok(spent)
@@ -130,69 +142,52 @@ impl<'a> NeuronSearch<'a> {
         {
             self.open = goals;
         }
-        let tighter = tighten(&self.system, self.level, self.problem.search, &mut spent);
+        let tighter = tighten::tighten(&self.system, self.splits, self.problem.search, &mut spent);
         self.system = Arc::new(tighter.ok_or(Answer::Proved(Rigor::Exact))?);
-        self.level += 1;
         spent += self.plant()?;
-        self.patience = (self.root_gap < tune!("GAIN", 0.8) * old_gap
-            && (self.level as f64) < tune!("LEVELS", 9.0))
-        .then_some((spent as f64 * tune!("PATIENCE", 2.0)) as u64);
+        // The less a tightening gained, the longer the trees get before the next.
+        self.share = Some(LATER_SHARE * (old_gap / (old_gap - self.root_gap).max(0.0)).powi(2));
+        self.splits = FIRST_SPLITS.max(4 * self.splits);
+        self.spent = 0;
         Ok(spent)
+    }
+
+    /// The work left before the next tightening.
+    fn patience(&self) -> Option<u64> {
+        let due = tighten::cost(&self.system, self.splits) as f64 * self.share?;
+        Some((due as u64).saturating_sub(self.spent))
     }
 }
 
 impl Engine for NeuronSearch<'_> {
     fn advance(&mut self, budget: u64) -> Result<u64, Answer> {
-        let (problem, system) = (self.problem, &*self.system);
-        let Some(frontier) = &mut self.frontier else {
-            let is_deep =
-                system.layers().iter().filter(|layer| !layer.neurons.is_empty()).count() > 1;
-            self.patience = (is_deep && tune!("LEVELS", 9.0) > 0.0).then(|| {
-                (pass_cost(system) as f64 * system.neurons().len() as f64 * tune!("PAT0", 0.5))
-                    as u64
-            });
-            return self.plant();
-        };
-        if self.patience == Some(0) {
+        let patience = self.patience();
+        if patience == Some(0) && self.frontier.is_some() {
             return self.restart();
         }
-        let budget = self.patience.map_or(budget, |patience| patience.min(budget));
+        let (problem, system) = (self.problem, &*self.system);
+        let Some(frontier) = &mut self.frontier else { return self.plant() };
+        let budget = patience.map_or(budget, |patience| patience.min(budget));
         let spent =
             frontier.explore(problem.search, budget, PARENTS, |bench, parents, result| {
-                let effort = Effort {
-                    steps: tune!("STEPS", 8.0) as usize,
-                    rate: tune!("RATE", 0.3),
-                    tests: tune!("TESTS", 6.0) as usize,
-                };
-                let mut brancher = brancher(problem, system, bench, effort);
+                let mut brancher = brancher(problem, system, bench, IN_THE_TREE);
                 let mut bounds = brancher.split(
                     &Vec::from_iter(parents.iter().map(|branch| &branch.part)),
                     &[0.0; LANES],
                 );
-                brancher.effort.steps = tune!("KSTEPS", 0.0) as usize;
-                brancher.effort.rate = tune!("KRATE", 0.1);
-                for _ in 0..tune!("KNAP", 1.0) as usize {
-                    narrow(
-                        &mut brancher,
-                        2 * parents.len(),
-                        &mut bounds,
-                        tune!("K", 48.0) as usize,
-                    );
-                }
+                brancher.narrow(2 * parents.len(), &mut bounds, NARROWED);
                 let children =
                     parents.iter().flat_map(|parent| [(parent.goal, parent.depth + 1); 2]);
                 harvest(problem, &mut brancher, children, &bounds, result)?;
                 result.spent += brancher.spent;
                 Ok(())
             })?;
-        self.patience = self.patience.map(|patience| patience.saturating_sub(spent));
+        self.spent += spent;
         Ok(spent)
     }
 
-    fn gap(&self) -> f64 {
-        self.frontier
-            .as_ref()
-            .map_or(f64::INFINITY, |frontier| frontier.mean(|branch| -branch.part.bound))
+    fn gap(&self) -> Option<f64> {
+        Some(self.frontier.as_ref()?.mean(|branch| -branch.part.bound))
     }
 
     fn suspect(&self) -> Option<Target> {
@@ -226,15 +221,6 @@ fn brancher<'a>(
     }
 }
 
-/// Narrows `count` neurons in each open lane to the unsafe runs, and bounds the lanes again.
-fn narrow(brancher: &mut Brancher, used: usize, bounds: &mut Lanes, count: usize) {
-    if brancher.narrow(used, bounds, count) {
-        let enough = lanes(|k| if bounds[k] > 0.0 { f64::NEG_INFINITY } else { 0.0 });
-        let better = brancher.climb(used, &enough, &brancher.scale());
-        *bounds = lanes(|k| bounds[k].max(better[k]));
-    }
-}
-
 /// Looks for a counterexample in the lanes that `bounds` leave open, and keeps them as domains.
 /// `lanes` has the goal and the depth of each lane in use.
 fn harvest(
@@ -260,8 +246,10 @@ fn harvest(
         // violated. Splitting on would show neither soon.
         let tableau = system.values().len() * (system.neurons().len() + 1);
         if part.candidates.is_empty()
-            || (part.blame < -part.bound * tune!("LPAT", 1.0) && tableau <= SMALL_PROGRAM)
+            || (part.blame < -part.bound && tableau <= SMALL_PROGRAM)
+            || part.habits.stalls as usize > 2 + tableau / TABLEAU_PER_STALL
         {
+            part.habits = Default::default();
             match leaf::decide(
                 problem,
                 system,

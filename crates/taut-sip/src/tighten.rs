@@ -1,53 +1,63 @@
 //! Tighter ranges for the neurons of a deep network, by treating each end as a query of its own.
+//!
+//! A tighter range never loosens a later bound, so tuning each end by itself, layer after layer,
+//! reaches what tuning them all jointly would.
 
 use rayon::prelude::*;
-use taut_bounds::{Multipliers, Pending, Rows, System};
-use taut_core::kernel::{LANES, lanes};
+use taut_bounds::relaxation::Shape;
+use taut_bounds::{Multipliers, Pending, System};
+use taut_core::kernel::{LANES, Lanes};
 use taut_core::{Interval, Search};
 
 use crate::branch::{Brancher, Effort, PARENTS, Part, Workbench};
-use crate::{trace, tune};
+use crate::problem::pass_cost;
 
-/// The system with tighter ranges, or `None` if it has no run. Level 0 tunes the lines for each
-/// end of each neuron; every further level also splits earlier neurons, each time more of them.
+const AT_THE_ROOT: Effort = Effort { steps: 10, rate: 0.5, tests: 1 };
+const IN_THE_TREE: Effort = Effort { steps: 5, rate: 0.2, tests: 1 };
+
+/// About the processor cycles of [`tighten`]. On average a sweep covers half of the system.
+pub(crate) fn cost(system: &System, splits: usize) -> u64 {
+    let passes = |effort: Effort| 2 * effort.steps + 1;
+    let per_batch = passes(AT_THE_ROOT) + 2 * splits * passes(IN_THE_TREE);
+    pass_cost(system) / 2 * (system.neurons().len() * per_batch / PARENTS) as u64
+}
+
+/// The system with tighter ranges, or `None` if it has no run. Each end of each neuron gets tuned
+/// lines and a tree of up to `splits` splits of earlier neurons.
 pub(crate) fn tighten(
     system: &System,
-    level: u32,
+    splits: usize,
     search: &Search,
     spent: &mut u64,
 ) -> Option<System> {
-    let splits = if level == 0 {
-        0
-    } else {
-        (tune!("SPLITS", 4.0) * tune!("GROW", 4.0).powi(level as i32 - 1)) as usize
-    };
     let tighter = system.rebuild(system.sides(), |system, _, mut layer, image| {
         let open: Vec<usize> =
             (0..layer.kinds.len()).filter(|&index| layer.stable(index).is_none()).collect();
         if system.neurons().first().is_some_and(|first| first.variable < layer.rows.columns().end) {
-            let found: Vec<_> = (open.par_chunks(PARENTS / 2))
+            let found: Vec<_> = (open.par_chunks(PARENTS))
                 .map_init(Workbench::default, |bench, chosen| {
                     bound(system, &layer.select(chosen), splits, bench, search)
                 })
                 .collect();
-            for (chosen, (ranges, work)) in open.chunks(PARENTS / 2).zip(found) {
+            for (chosen, (ranges, work)) in open.chunks(PARENTS).zip(found) {
                 chosen.iter().zip(ranges).for_each(|(&index, range)| layer.ranges[index] = range);
                 *spent += work;
             }
         }
-        trace!(
-            "  layer: {} -> {} open, mean width {:.3}",
-            open.len(),
-            open.iter().filter(|&&i| layer.stable(i).is_none()).count(),
-            open.iter().map(|&i| layer.ranges[i].width()).sum::<f64>() / open.len() as f64
-        );
         system.add_layer(&layer, |_| false, image);
         (!layer.ranges.iter().any(|range| range.is_empty())).then_some(())
     })?;
     tighter.folded(tighter.sides(), None)
 }
 
-/// The ranges of a few neurons, and the processor cycles spent. Each end gets a tree of its own.
+/// The search for a lower bound on one neuron's argument or on its negation.
+struct Tree {
+    /// The parts that cover all runs, the lowest bound last.
+    parts: Vec<Part>,
+    splits_left: usize,
+}
+
+/// The ranges of up to [`PARENTS`] neurons, and the processor cycles spent.
 fn bound(
     system: &System,
     layer: &Pending,
@@ -58,60 +68,50 @@ fn bound(
     if search.deadline.expired() {
         return (layer.ranges.clone(), 0);
     }
-    let ends = 2 * layer.ranges.len();
-    let rows: Rows = layer.rows.both_signs();
-    let known = |end: usize| [layer.ranges[end / 2].lower, -layer.ranges[end / 2].upper][end % 2];
-    // An end is tight enough once it has passed the kink.
-    let enough = |end: usize| {
-        if matches!(layer.kinds[end / 2], taut_core::Activation::Relu { .. }) {
-            0.0
-        } else {
-            f64::INFINITY
-        }
-    };
+    // Row 2 i is neuron i's argument and row 2 i + 1 its negation.
+    let (rows, ends) = (layer.rows.both_signs(), 2 * layer.ranges.len());
+    let never: Lanes = [f64::INFINITY; LANES];
     bench.ascent.reset(system);
-    let effort = Effort {
-        steps: tune!("TRSTEPS", 12.0) as usize,
-        rate: tune!("TRRATE", 0.5),
-        tests: tune!("TTESTS", 1.0) as usize,
+    let mut brancher = Brancher {
+        bench,
+        system,
+        rows: &rows,
+        deadline: search.deadline,
+        effort: AT_THE_ROOT,
+        spent: 0,
     };
-    let mut brancher =
-        Brancher { bench, system, rows: &rows, deadline: search.deadline, effort, spent: 0 };
-    let starts: Vec<_> = (0..ends)
-        .map(|end| Multipliers { mix: vec![(end, 1.0)], ..Multipliers::default() })
-        .collect();
-    let bounds = brancher.start(&starts, &lanes(|k| if k < ends { enough(k) } else { 0.0 }));
-    let mut least: Vec<f64> = bounds[..ends].to_vec();
-    if splits > 0 {
-        let mut trees: Vec<Vec<Part>> =
-            (0..ends).map(|end| vec![brancher.part(end, bounds[end])]).collect();
-        brancher.effort =
-            Effort { steps: tune!("TBSTEPS", 5.0) as usize, rate: tune!("TBRATE", 0.2), ..effort };
-        for _ in 0..splits {
-            let is_open =
-                |end: usize| least[end] <= enough(end) && least[end ^ 1] <= enough(end ^ 1);
-            let open: Vec<usize> = (0..ends)
-                .filter(|&end| {
-                    is_open(end)
-                        && trees[end].last().is_some_and(|part| !part.candidates.is_empty())
-                })
-                .collect();
-            if open.is_empty() || search.deadline.expired() {
-                break;
-            }
-            let parents: Vec<Part> = open.iter().filter_map(|&end| trees[end].pop()).collect();
-            let goals = lanes(|k| open.get(k / 2).map_or(0.0, |&end| enough(end)));
-            let bounds = brancher.split(&Vec::from_iter(&parents), &goals);
-            for (lane, &bound) in bounds.iter().enumerate().take(LANES.min(2 * open.len())) {
-                let tree = &mut trees[open[lane / 2]];
-                tree.insert(
-                    tree.partition_point(|part| part.bound > bound),
-                    brancher.part(lane, bound),
-                );
-                least[open[lane / 2]] = tree[tree.len() - 1].bound;
-            }
+    let start = |end: usize| Multipliers { mix: vec![(end, 1.0)], ..Multipliers::default() };
+    let bounds = brancher.start(&Vec::from_iter((0..ends).map(start)), &never);
+    let tree =
+        |end: usize| Tree { parts: vec![brancher.part(end, bounds[end])], splits_left: splits };
+    let mut trees: Vec<Tree> = (0..ends).map(tree).collect();
+    let range = |trees: &[Tree], neuron: usize| {
+        let least =
+            |end: usize| trees[end].parts.last().map_or(f64::NEG_INFINITY, |part| part.bound);
+        layer.ranges[neuron].intersect(Interval::new(least(2 * neuron), -least(2 * neuron + 1)))
+    };
+    brancher.effort = IN_THE_TREE;
+    while !search.deadline.expired() {
+        let can_grow = |&end: &usize| {
+            let is_stable = layer.kinds[end / 2].stable(range(&trees, end / 2)).is_some();
+            !is_stable
+                && trees[end].splits_left > 0
+                && trees[end].parts.last().is_some_and(|part| !part.candidates.is_empty())
+        };
+        let mut open: Vec<usize> = (0..ends).filter(can_grow).collect();
+        open.sort_by_key(|&end| std::cmp::Reverse(trees[end].splits_left));
+        open.truncate(PARENTS);
+        if open.is_empty() {
+            break;
+        }
+        let parents: Vec<Part> = open.iter().filter_map(|&end| trees[end].parts.pop()).collect();
+        let bounds = brancher.split(&Vec::from_iter(&parents), &never);
+        for (lane, &bound) in bounds.iter().enumerate().take(2 * open.len()) {
+            let tree = &mut trees[open[lane / 2]];
+            let at = tree.parts.partition_point(|part| part.bound > bound);
+            tree.parts.insert(at, brancher.part(lane, bound));
+            tree.splits_left -= lane % 2;
         }
     }
-    let end = |end: usize| least[end].max(known(end));
-    ((0..ends / 2).map(|at| Interval::new(end(2 * at), -end(2 * at + 1))).collect(), brancher.spent)
+    ((0..ends / 2).map(|neuron| range(&trees, neuron)).collect(), brancher.spent)
 }

@@ -68,7 +68,7 @@ impl Shape for SCurve {
         let (lower, upper) = self.standard(sign, range);
         // Tangents lie below the graph up to the one that meets it again at `upper`. That one
         // touches near -asinh(upper) / 2; the cubic term is a fit that is good to 2%.
-        let reach = min(max(upper, 0.0), 1e6);
+        let reach = min(max(upper, 0.0), 1e100);
         let reach = reach * (1.0 + 0.135 * reach * reach / (1.6 + reach * reach));
         let last = min(-0.5 * rough_ln(reach + (reach * reach + 1.0).sqrt()), upper);
         let travel = min(2.0 * (last - lower), TRAVEL);
