@@ -114,6 +114,12 @@ pub trait Backend: Sync {
 
     /// Decides `query`.
     fn solve(&self, query: &Query, search: &Search) -> Answer;
+
+    /// How many unstable neurons a first abstraction should keep, if the backend gains from having
+    /// the others linearised. One that already branches only where it must gains nothing.
+    fn first_neurons(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// The result of verifying a property.

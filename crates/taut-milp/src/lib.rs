@@ -32,6 +32,10 @@ impl Backend for Milp {
         format!("milp ({NAME})")
     }
 
+    fn first_neurons(&self) -> Option<usize> {
+        Some(8)
+    }
+
     fn solve(&self, query: &Query, search: &Search) -> Answer {
         supervise(NAME, search, |accepts| {
             let system = match System::new(query) {

@@ -26,6 +26,10 @@ impl Backend for Smt {
         "smt (Z3)".to_owned()
     }
 
+    fn first_neurons(&self) -> Option<usize> {
+        Some(4)
+    }
+
     fn solve(&self, query: &Query, search: &Search) -> Answer {
         supervise("Z3", search, |accepts| {
             let answers = query.disjuncts.iter().map(|atoms| {

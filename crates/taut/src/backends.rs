@@ -112,6 +112,11 @@ impl Backend for Race {
         Vec::from_iter(self.0.iter().map(|backend| backend.name())).join(", ")
     }
 
+    /// Racers share one query, so it is linearised only if all of them gain.
+    fn first_neurons(&self) -> Option<usize> {
+        self.0.iter().map(|backend| backend.first_neurons()).min().flatten()
+    }
+
     fn solve(&self, query: &Query, search: &Search) -> Answer {
         let deadline = &search.deadline.child(None);
         let search =

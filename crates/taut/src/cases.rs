@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rayon::prelude::*;
+use taut_abstract::Merging;
 use taut_core::{Backend, Counts, Deadline, Graph, Property, Rigor, Verdict};
 
 use crate::error::{Error, cases_of};
@@ -17,11 +18,14 @@ const SLICE_GROWTH: u32 = 8;
 /// How to shrink the network before a backend sees it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Abstraction {
-    /// Fold stable neurons and share proportional ones.
+    /// Fold stable neurons and share those that are proportional or nearly so. Where the backend
+    /// gains from it, also linearise all but the most influential, and refine as needed.
     #[default]
     Auto,
-    /// Also start from merged groups of neurons, and refine on spurious counterexamples.
+    /// Start from merged groups of neurons, as [`Options::merging`] says, and refine as needed.
     Inn,
+    /// Only fold stable neurons and share proportional ones.
+    Lossless,
     /// Hand over the network as it was read.
     None,
 }
@@ -31,6 +35,8 @@ pub enum Abstraction {
 pub struct Options {
     /// How to shrink the network.
     pub abstraction: Abstraction,
+    /// The first groups of [`Abstraction::Inn`].
+    pub merging: Merging,
     /// The seed of all random choices.
     pub seed: u64,
     /// Whether to run attacks beside the complete search.
@@ -45,6 +51,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             abstraction: Abstraction::Auto,
+            merging: Merging::default(),
             seed: 0,
             attack: true,
             deadline: Deadline::default(),

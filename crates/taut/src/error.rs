@@ -30,6 +30,12 @@ pub enum Error {
     /// The property is unbounded or too large.
     #[error(transparent)]
     Case(#[from] CaseError),
+    /// A network cannot be reduced for a property that allows no input.
+    #[error("no input meets the property's bounds")]
+    EmptyRegion,
+    /// The reduced network's numbers do not fit its float type.
+    #[error("the bounds overflow the model's floats")]
+    Overflow,
     /// The query cannot be exported, or its file cannot be written.
     #[error(transparent)]
     Export(#[from] taut_encode::EncodeError),

@@ -21,6 +21,7 @@ mod cases;
 mod error;
 mod export;
 mod ranges;
+mod reduce;
 mod referee;
 mod refine;
 
@@ -29,6 +30,11 @@ pub use cases::{Abstraction, Options, Report, verify};
 pub use error::Error;
 pub use export::{ExportFormat, export};
 pub use ranges::output_ranges;
+pub use reduce::reduce;
+pub use taut_abstract::{
+    Function, Group, IntervalError, IntervalLayer, IntervalNetwork, Merging, Rule, Selection, Size,
+    SizeError,
+};
 pub use taut_bounds::Propagation;
 pub use taut_core::*;
 pub use taut_io as io;

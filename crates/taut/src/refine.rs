@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use taut_abstract::{Abstractor, Start};
+use taut_abstract::{Abstractor, Reduced, Start, Strategy};
 use taut_attack::{Attack, Target};
 use taut_core::{Answer, Backend, Case, Deadline, Graph, Query, Rigor, Search, Verdict};
 
@@ -13,8 +13,7 @@ use crate::{Abstraction, Options, Report};
 const ATTACK_FIRST_FROM: usize = 1000;
 const ATTACK_STEPS: usize = 10;
 
-/// The time that a backend gets on the first lossy abstraction. Each further one gets twice that
-/// of the last one that it did not finish.
+/// The time that a backend gets on a merged or linearised network. It doubles whenever it runs out.
 const FIRST_SLICE: Duration = Duration::from_millis(250);
 
 /// Decides `case`, or stops at `deadline`.
@@ -34,12 +33,8 @@ pub(crate) fn verify_case(
         accepts: &|input| referee.confirms(input),
         counts: &options.counts,
     };
-    let start = match options.abstraction {
-        Abstraction::Auto => Start::Lossless,
-        Abstraction::Inn => Start::Merged,
-        Abstraction::None => Start::Original,
-    };
     let mut report = Report::new(graph, backend);
+    let start = strategy(options, backend);
     let verdict = refine_until_decided(graph, case, start, backend, &search, &referee, &mut report);
     report.verdict = match (referee.firm(), referee.thin(), verdict) {
         (Some(witness), ..) => Verdict::Sat(witness),
@@ -49,11 +44,22 @@ pub(crate) fn verify_case(
     report
 }
 
+/// The coarsest start that `options` allow and that pays for `backend`.
+fn strategy(options: &Options, backend: &dyn Backend) -> Strategy {
+    match (options.abstraction, backend.first_neurons()) {
+        (Abstraction::Auto, Some(kept)) => Strategy { kept, ..Start::Linearised.into() },
+        (Abstraction::Auto, None) => Start::Shared.into(),
+        (Abstraction::Inn, _) => Strategy { merging: options.merging, ..Start::Merged.into() },
+        (Abstraction::Lossless, _) => Start::Lossless.into(),
+        (Abstraction::None, _) => Start::Original.into(),
+    }
+}
+
 /// Returns `None` once the referee holds a witness.
 fn refine_until_decided(
     graph: &Graph,
     case: &Case,
-    start: Start,
+    start: Strategy,
     backend: &dyn Backend,
     search: &Search,
     referee: &Referee,
@@ -66,32 +72,32 @@ fn refine_until_decided(
     let mut abstractor = Abstractor::new(graph, case, start, search.deadline);
     search.counts.add_domains(1);
     report.abstract_neurons = abstractor.neurons();
-    let disjuncts = abstractor.open_disjuncts();
-    if disjuncts.is_empty() {
-        return Some(Verdict::Unsat(Rigor::Exact));
-    }
-    if !attacks_first && attack(graph, case, None, search) {
+    if !attacks_first && !abstractor.aim().is_empty() && attack(graph, case, None, search) {
         return None;
     }
-    let mut slice = FIRST_SLICE;
-    while !search.deadline.expired() {
-        let Some(reduced) = abstractor.reduced() else {
+    let (mut slice, mut rigor) = (FIRST_SLICE, Rigor::Exact);
+    loop {
+        let disjuncts = &abstractor.aim();
+        if disjuncts.is_empty() {
+            return Some(Verdict::Unsat(rigor));
+        } else if search.deadline.expired() {
+            return Some(Verdict::TimedOut);
+        }
+        let Some(Reduced { graph: reduced, bounds, is_lossy }) = abstractor.reduced() else {
             return Some(Verdict::Unknown("the bounds overflow 64-bit floats".into()));
         };
-        report.abstract_neurons = reduced.graph.neurons();
-        let query = Query {
-            graph: &reduced.graph,
-            region: &case.region,
-            disjuncts: &disjuncts,
-            bounds: &reduced.bounds,
-        };
-        let deadline = &search.deadline.child(reduced.is_lossy.then_some(slice));
+        report.abstract_neurons = reduced.neurons();
+        let query = Query { graph: &reduced, region: &case.region, disjuncts, bounds: &bounds };
+        let deadline = &search.deadline.child(abstractor.is_coarse().then_some(slice));
         // On a lossy abstraction a spurious candidate is welcome too: it shows what to refine.
-        let accepts = &|input: &[f64]| reduced.is_lossy || referee.confirms(input);
-        let (spurious, reason) = match backend
-            .solve(&query, &Search { deadline, accepts, ..*search })
-        {
-            Answer::Proved(rigor) => return Some(Verdict::Unsat(rigor)),
+        let accepts = &|input: &[f64]| is_lossy || referee.confirms(input);
+        let answer = backend.solve(&query, &Search { deadline, accepts, ..*search });
+        let (spurious, reason) = match answer {
+            Answer::Proved(found) => {
+                rigor = rigor.min(found);
+                abstractor.settle();
+                continue;
+            }
             Answer::Candidate(input) if referee.firm().is_some() || referee.confirms(&input) => {
                 return None;
             }
@@ -100,7 +106,7 @@ fn refine_until_decided(
                 (Some(input), "the backend's counterexample does not replay".into())
             }
             Answer::Unknown(reason) => (None, reason),
-            Answer::Stopped if search.deadline.expired() => break,
+            Answer::Stopped if search.deadline.expired() => return Some(Verdict::TimedOut),
             Answer::Stopped => {
                 slice *= 2;
                 (None, "the backend stopped".into())
@@ -111,7 +117,6 @@ fn refine_until_decided(
         }
         report.refinements += 1;
     }
-    Some(Verdict::TimedOut)
 }
 
 /// Whether one short attack on the original network finds a witness.

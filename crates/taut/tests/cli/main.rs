@@ -2,6 +2,7 @@
 
 mod bounds;
 mod export;
+mod reduce;
 mod run;
 mod support;
 mod verify;

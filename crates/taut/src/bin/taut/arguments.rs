@@ -5,7 +5,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use taut::BackendKind;
+use taut::{BackendKind, Size};
+
+use crate::failure::Failure;
 
 /// More threads than any machine has cores; a larger count is a slip.
 const MOST_THREADS: i64 = 4096;
@@ -13,9 +15,11 @@ const MOST_THREADS: i64 = 4096;
 /// How the search is run, whatever the backend.
 #[derive(Args, Clone)]
 pub struct Strategy {
-    /// How the network is reduced before the backend sees it
-    #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
-    pub abstraction: Abstraction,
+    /// How the network is reduced first [default: auto, or inn with --size or --selection]
+    #[arg(long, value_enum, ignore_case = true)]
+    abstraction: Option<Abstraction>,
+    #[command(flatten)]
+    pub merging: Merging,
     /// How many threads to use [default: one per core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS))]
     pub threads: Option<u16>,
@@ -28,18 +32,67 @@ pub struct Strategy {
 }
 
 impl Strategy {
+    /// The abstraction that was named, or that the options for merging imply.
+    pub fn abstraction(&self) -> Result<taut::Abstraction, Failure> {
+        let merges = self.merging.size.is_some() || self.merging.selection.is_some();
+        match (self.abstraction, merges) {
+            (None | Some(Abstraction::Inn), true) => Ok(taut::Abstraction::Inn),
+            (_, true) => {
+                Err(Failure::Usage("--size and --selection need --abstraction inn".into()))
+            }
+            (named, false) => Ok(named.unwrap_or(Abstraction::Auto).into()),
+        }
+    }
+
     /// The words that give another `taut` process the same strategy.
     pub fn to_words(&self) -> Vec<String> {
-        let Self { abstraction, threads, seed, no_attack } = self;
-        let abstraction = abstraction.to_possible_value();
+        let Self { abstraction, merging, threads, seed, no_attack } = self;
+        let abstraction = abstraction.and_then(|value| value.to_possible_value());
+        let selection = merging.selection.and_then(|value| value.to_possible_value());
         let words = [
             abstraction.map(|value| format!("--abstraction={}", value.get_name())),
+            merging.size.map(|size| format!("--size={size}")),
+            selection.map(|value| format!("--selection={}", value.get_name())),
             threads.map(|threads| format!("--threads={threads}")),
             Some(format!("--seed={seed}")),
             no_attack.then(|| "--no-attack".to_owned()),
         ];
         words.into_iter().flatten().collect()
     }
+}
+
+/// Which neurons are merged.
+#[derive(Args, Clone)]
+pub struct Merging {
+    /// What merging leaves of each layer: a number of neurons, or a share such as 25% [default: 50%]
+    #[arg(long, value_name = "N[%]")]
+    size: Option<Size>,
+    /// How the neurons to merge are chosen [default: similar]
+    #[arg(long, value_enum, ignore_case = true)]
+    selection: Option<Selection>,
+}
+
+impl Merging {
+    /// The library's form, with the defaults filled in.
+    pub fn with_seed(&self, seed: u64) -> taut::Merging {
+        let selection = match self.selection {
+            Some(Selection::Random) => taut::Selection::Random,
+            Some(Selection::Signs) => taut::Selection::Signs,
+            Some(Selection::Similar) | None => taut::Selection::Similar,
+        };
+        taut::Merging { size: self.size.unwrap_or(taut::Merging::default().size), selection, seed }
+    }
+}
+
+/// The command line's names for [`taut::Selection`].
+#[derive(Clone, Copy, ValueEnum)]
+enum Selection {
+    /// Groups of neurons that are alike or have little influence
+    Similar,
+    /// One group of those with the most positive outgoing weights
+    Signs,
+    /// One group, drawn by --seed
+    Random,
 }
 
 /// One backend, or several that race.
@@ -75,6 +128,8 @@ pub enum Abstraction {
     Auto,
     /// Start from merged groups of neurons and refine them
     Inn,
+    /// Only fold stable neurons and share proportional ones
+    Lossless,
     /// The network as read
     None,
 }
@@ -84,6 +139,7 @@ impl From<Abstraction> for taut::Abstraction {
         match abstraction {
             Abstraction::Auto => Self::Auto,
             Abstraction::Inn => Self::Inn,
+            Abstraction::Lossless => Self::Lossless,
             Abstraction::None => Self::None,
         }
     }

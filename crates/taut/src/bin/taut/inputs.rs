@@ -40,7 +40,7 @@ impl Inputs {
 }
 
 /// Drops the `NAME=` of `NAME=MODEL`, unless the whole is the name of a file.
-fn model_path(text: &str) -> Result<PathBuf, Infallible> {
+pub fn model_path(text: &str) -> Result<PathBuf, Infallible> {
     let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
     Ok(match text.split_once('=') {
         Some((name, path)) if is_name(name) && !Path::new(text).exists() => path.into(),

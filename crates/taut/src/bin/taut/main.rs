@@ -7,6 +7,7 @@ mod failure;
 mod inputs;
 mod outcome;
 mod output;
+mod reduce;
 mod run;
 mod verify;
 mod watchdog;
@@ -40,6 +41,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Print a range for each output, over the inputs that a property allows
     Bounds(bounds::Arguments),
+    /// Write a smaller network that has every run of the model
+    Abstract(reduce::Arguments),
     /// Write a query as an LP file or in SMT-LIB 2, for another solver
     Export(export::Arguments),
     /// Run benchmarks in VNN-COMP's layout and score them
@@ -61,6 +64,7 @@ fn dispatch(cli: Cli, start: Instant) -> Result<Status, Failure> {
     match cli.command {
         Some(Command::Verify(arguments)) => verify::main(&arguments, start),
         Some(Command::Bounds(arguments)) => bounds::main(&arguments),
+        Some(Command::Abstract(arguments)) => reduce::main(&arguments),
         Some(Command::Export(arguments)) => export::main(&arguments),
         Some(Command::Run(arguments)) => run::main(&arguments),
         None => {

@@ -74,7 +74,8 @@ fn decide(
 ) -> Result<Outcome, Failure> {
     let Arguments { strategy, timeout, .. } = arguments;
     let options = Options {
-        abstraction: strategy.abstraction.into(),
+        abstraction: strategy.abstraction()?,
+        merging: strategy.merging.with_seed(strategy.seed),
         seed: strategy.seed,
         attack: !strategy.no_attack,
         deadline: timeout.map_or_else(Deadline::default, |limit| {

@@ -67,6 +67,7 @@ impl Contender {
 
 /// Runs every instance with every contender, then prints the scores.
 pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
+    arguments.strategy.abstraction()?;
     let interrupt = Interrupt::listen()?;
     let benchmarks = read_benchmarks(arguments)?;
     let instances: Vec<(&str, &Instance)> = (benchmarks.iter())

@@ -1,0 +1,237 @@
+//! The sequence of abstractions of one network on one case of a property.
+
+use std::borrow::Cow;
+
+use taut_bounds::{Goal, Propagation, Propagator, Rows, System};
+use taut_core::{Case, Conjunction, Deadline, Graph, KnownBounds};
+
+use crate::plan::Plan;
+use crate::standalone::standalone;
+use crate::{Merging, influence, share};
+
+/// How far to shrink a network at first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// Not at all.
+    Original,
+    /// By folding and sharing.
+    Lossless,
+    /// Also by sharing neurons that are only nearly proportional, where a layer has many.
+    Shared,
+    /// Also by linearising all neurons but the most influential, anew for each disjunct.
+    Linearised,
+    /// As [`Start::Shared`], and by merging the neurons of each layer into groups.
+    Merged,
+}
+
+/// A [`Start`] with its settings.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Strategy {
+    /// The first abstraction.
+    pub start: Start,
+    /// The neurons that [`Start::Linearised`] keeps.
+    pub kept: usize,
+    /// The groups of [`Start::Merged`].
+    pub merging: Merging,
+}
+
+impl From<Start> for Strategy {
+    fn from(start: Start) -> Self {
+        Self { start, kept: 8, merging: Merging::default() }
+    }
+}
+
+/// A network that has every run of the original on the region.
+#[derive(Clone, Debug)]
+pub struct Reduced<'a> {
+    /// The network.
+    pub graph: Cow<'a, Graph>,
+    /// The ranges of its activations.
+    pub bounds: KnownBounds,
+    /// Whether it has runs that differ from the original's by more than rounding.
+    pub is_lossy: bool,
+}
+
+/// What has been done to the network as a whole, from coarse to fine.
+enum Base {
+    NearlyShared,
+    Lossless,
+    Original(KnownBounds),
+}
+
+/// A sequence of ever finer abstractions of one network on one case of a property.
+pub struct Abstractor<'a> {
+    graph: &'a Graph,
+    case: &'a Case,
+    strategy: Strategy,
+    deadline: Deadline,
+    propagator: Propagator,
+    base: Base,
+    /// The network before any plan. Every plan inherits its bounds.
+    system: System,
+    excesses: Rows,
+    /// What is left to refute. Plans take the last goal first.
+    goals: Vec<Goal>,
+    plan: Option<Plan>,
+}
+
+impl<'a> Abstractor<'a> {
+    /// Bounds `graph` on the region of `case`, and plans its first abstraction.
+    pub fn new(
+        graph: &'a Graph,
+        case: &'a Case,
+        start: impl Into<Strategy>,
+        deadline: &Deadline,
+    ) -> Self {
+        let strategy: Strategy = start.into();
+        let mut propagator = Propagator::new(Propagation::Symbolic, deadline);
+        let sides = case.region.hull();
+        let (system, base) = if strategy.start == Start::Original {
+            let (system, bounds) = propagator.bound_graph(graph, sides);
+            (system, Base::Original(bounds))
+        } else {
+            let near = strategy.start != Start::Lossless;
+            let (system, is_lossy) = share::compile(graph, sides, near, &mut propagator);
+            (system, if is_lossy { Base::NearlyShared } else { Base::Lossless })
+        };
+        let (mut goals, excesses) = system.goals(sides, &case.disjuncts, &mut propagator);
+        if strategy.start == Start::Linearised {
+            goals = influence::unrefuted(&system, &excesses, &goals, deadline);
+        }
+        let (deadline, plan) = (deadline.clone(), None);
+        let mut abstractor = Self {
+            graph,
+            case,
+            strategy,
+            deadline,
+            propagator,
+            base,
+            system,
+            excesses,
+            goals,
+            plan,
+        };
+        match strategy.start {
+            Start::Merged if !abstractor.goals.is_empty() => {
+                abstractor.plan = Some(abstractor.merged_plan()).filter(Plan::is_lossy);
+            }
+            _ => abstractor.linearise_for_next_goal(),
+        }
+        abstractor
+    }
+
+    /// Groups for the open goals, or for the outputs if there are none.
+    fn merged_plan(&self) -> Plan {
+        let (system, outputs) = (&self.system, self.system.outputs());
+        let output = |row| Goal { disjunct: 0, rows: row..row + 1, best_row: row, bound: 0.0 };
+        let weights = match self.goals.is_empty() {
+            true => influence::on_all(
+                system,
+                outputs,
+                &Vec::from_iter((0..outputs.count()).map(output)),
+            ),
+            false => influence::on_all(system, &self.excesses, &self.goals),
+        };
+        Plan::merged(system, weights, self.strategy.merging)
+    }
+
+    fn linearise_for_next_goal(&mut self) {
+        if let (Start::Linearised, Some(goal)) = (self.strategy.start, self.goals.last()) {
+            let influences = influence::on_goal(&self.system, &self.excesses, goal, &self.deadline);
+            let plan = Plan::linearised(&self.system, &influences, self.strategy.kept);
+            self.plan = Some(plan).filter(Plan::is_lossy);
+        }
+    }
+
+    fn disjuncts(&self, goals: &[Goal]) -> Vec<Conjunction> {
+        goals.iter().map(|goal| self.case.disjuncts[goal.disjunct].clone()).collect()
+    }
+
+    /// The disjuncts that neither the bounds nor earlier abstractions have refuted.
+    pub fn open_disjuncts(&self) -> Vec<Conjunction> {
+        self.disjuncts(&self.goals)
+    }
+
+    /// Where the goals start that the current abstraction is for. A lossy one takes a single goal,
+    /// so that a proof is not lost when another goal needs a refinement.
+    fn first_aimed(&self) -> usize {
+        let takes_one = self.plan.is_some() || self.strategy.start == Start::Linearised;
+        if takes_one { self.goals.len().saturating_sub(1) } else { 0 }
+    }
+
+    /// The open disjuncts to try on the current abstraction. Empty when none is open.
+    pub fn aim(&self) -> Vec<Conjunction> {
+        self.disjuncts(&self.goals[self.first_aimed()..])
+    }
+
+    /// Records that the [aim](Self::aim) is refuted, and moves to an abstraction for the next.
+    pub fn settle(&mut self) {
+        self.goals.truncate(self.first_aimed());
+        self.linearise_for_next_goal();
+    }
+
+    /// Whether the current abstraction merges or linearises, and may so be far from the network.
+    pub fn is_coarse(&self) -> bool {
+        self.plan.is_some()
+    }
+
+    /// The neurons that folding and sharing leave, or all if those were not asked for.
+    pub fn neurons(&self) -> usize {
+        match self.base {
+            Base::Original(_) => self.graph.neurons(),
+            _ => self.system.neurons().len(),
+        }
+    }
+
+    /// The current abstraction, or `None` if its bounds overflow.
+    pub fn reduced(&mut self) -> Option<Reduced<'a>> {
+        let (graph, bounds) = match &self.base {
+            Base::Original(_) if !self.system.is_finite() => return None,
+            Base::Original(bounds) => (Cow::Borrowed(self.graph), bounds.clone()),
+            _ => {
+                let (graph, bounds) = self.planned()?.to_graph(self.graph.precision());
+                (Cow::Owned(graph), bounds)
+            }
+        };
+        let is_lossy = self.plan.is_some() || matches!(self.base, Base::NearlyShared);
+        Some(Reduced { graph, bounds, is_lossy })
+    }
+
+    fn planned(&mut self) -> Option<System> {
+        let planned = self.plan.as_ref().map(|plan| plan.apply(&self.system, &mut self.propagator));
+        let system = planned.as_ref().unwrap_or(&self.system);
+        system.folded(system.sides(), None).filter(System::is_finite)
+    }
+
+    /// Moves to a finer abstraction, led by the `spurious` input if there is one. Returns false if
+    /// there is none finer.
+    pub fn refine(&mut self, spurious: Option<&[f64]>) -> bool {
+        if let Some(mut plan) = self.plan.take() {
+            plan.refine(&self.system, spurious);
+            self.plan = Some(plan).filter(Plan::is_lossy);
+            return true;
+        }
+        let start = match self.base {
+            Base::NearlyShared => Start::Lossless,
+            Base::Lossless => Start::Original,
+            Base::Original(_) => return false,
+        };
+        let mut is_open = vec![false; self.case.disjuncts.len()];
+        self.goals.iter().for_each(|goal| is_open[goal.disjunct] = true);
+        *self = Self::new(self.graph, self.case, start, &self.deadline);
+        self.goals.retain(|goal| is_open[goal.disjunct]);
+        true
+    }
+
+    /// `graph`, folded, shared and merged for `case`, as an ordinary network with constants of the
+    /// same float type. Its free choices are further inputs after the graph's own: for every input
+    /// in the region, some values of those in `[-1, 1]` give the graph's output exactly.
+    ///
+    /// `None` if a bound or a constant overflows.
+    pub fn standalone(graph: &'a Graph, case: &'a Case, merging: Merging) -> Option<Graph> {
+        let strategy = Strategy { merging, ..Start::Shared.into() };
+        let mut abstractor = Self::new(graph, case, strategy, &Deadline::default());
+        abstractor.plan = Some(abstractor.merged_plan());
+        standalone(&abstractor.planned()?, graph.precision())
+    }
+}

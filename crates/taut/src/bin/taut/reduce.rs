@@ -1,0 +1,140 @@
+//! `taut abstract`: a smaller network that has every run of the model.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::{Value, json};
+use taut::io::{Normalisation, read_network, write_onnx, write_property};
+use taut::{Function, Interval, IntervalLayer, IntervalNetwork, Propagation};
+
+use crate::arguments::Merging;
+use crate::failure::{Failure, Status};
+use crate::inputs::{Inputs, model_path};
+use crate::output;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A VNN-LIB property to reduce the model for; without one, the result holds for all inputs
+    #[arg(requires = "output_query")]
+    query: Option<PathBuf>,
+    /// The model: an ONNX or NNet file, gzipped or not
+    #[arg(long, value_name = "[NAME=]MODEL", value_parser = model_path)]
+    network: PathBuf,
+    /// Apply an NNet file's input clamping and its input and output scaling
+    #[arg(long, alias = "normalize")]
+    normalise: bool,
+    #[command(flatten)]
+    merging: Merging,
+    /// The seed of a random selection
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Where to write the reduced network: ONNX with a property, and JSON without
+    #[arg(long, value_name = "FILE")]
+    output: PathBuf,
+    /// Where to write the property for the reduced network
+    #[arg(long, value_name = "FILE", requires = "query")]
+    output_query: Option<PathBuf>,
+    /// Report in one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+/// What is reported of the model, and of the reduced network.
+struct Summary {
+    neurons: usize,
+    inputs: usize,
+    ranges: Vec<Interval>,
+}
+
+/// Writes the files, and reports sizes and output ranges before and after.
+pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
+    let [before, after] = match (&arguments.query, &arguments.output_query) {
+        (Some(query), Some(path)) => for_property(arguments, query, path)?,
+        _ => for_all_inputs(arguments)?,
+    };
+    output::print(|out| {
+        if arguments.json {
+            return writeln!(out, "{}", json!({"before": before.json(), "after": after.json()}));
+        }
+        writeln!(out, "neurons {} -> {}", before.neurons, after.neurons)?;
+        writeln!(out, "inputs {} -> {}", before.inputs, after.inputs)?;
+        let text = |range: &Interval| format!("[{:?}, {:?}]", range.lower, range.upper);
+        let mut ranges = before.ranges.iter().zip(&after.ranges).enumerate();
+        ranges
+            .try_for_each(|(at, (old, new))| writeln!(out, "Y_{at} {} -> {}", text(old), text(new)))
+    })?;
+    Ok(Status::Done)
+}
+
+impl Summary {
+    fn json(&self) -> Value {
+        let range = |range: &Interval| json!({"lower": range.lower, "upper": range.upper});
+        let outputs = Vec::from_iter(self.ranges.iter().map(range));
+        json!({"neurons": self.neurons, "inputs": self.inputs, "outputs": outputs})
+    }
+}
+
+fn for_property(arguments: &Arguments, query: &Path, path: &Path) -> Result<[Summary; 2], Failure> {
+    if path == arguments.output {
+        return Err(Failure::Usage("--output and --output-query name the same file".into()));
+    }
+    let (query, network) = (query.to_owned(), arguments.network.clone());
+    let inputs = Inputs { query, network, normalise: arguments.normalise };
+    let before = inputs.read()?;
+    let merging = arguments.merging.with_seed(arguments.seed);
+    let after = taut::reduce(&before.0, &before.1, merging).map_err(|error| inputs.blame(error))?;
+    output::save(&arguments.output, |out| write_onnx(&after.0, out))?;
+    output::save(path, |out| write_property(&after.1, out))?;
+    let [before, after] = [before, after].map(|(graph, property)| {
+        let ranges = taut::output_ranges(&graph, &property, Propagation::Symbolic);
+        let ranges = ranges.map_err(|error| inputs.blame(error))?;
+        Ok::<_, Failure>(Summary { neurons: graph.neurons(), inputs: graph.inputs(), ranges })
+    });
+    Ok([before?, after?])
+}
+
+/// With no region at hand, the box from -1 to 1 guides the selection and gives the ranges.
+fn for_all_inputs(arguments: &Arguments) -> Result<[Summary; 2], Failure> {
+    let refuse = |problem: &dyn std::fmt::Display| {
+        let model = arguments.network.display();
+        Failure::Usage(format!("{model}: {problem}; give a property to reduce it for"))
+    };
+    if arguments.output.extension().is_some_and(|it| it.eq_ignore_ascii_case("onnx")) {
+        return Err(refuse(&"ONNX cannot hold the interval weights that serve all inputs"));
+    }
+    let normalisation =
+        if arguments.normalise { Normalisation::Apply } else { Normalisation::Skip };
+    let graph = read_network(&arguments.network, normalisation)?;
+    let before = IntervalNetwork::from_graph(&graph).map_err(|error| refuse(&error))?;
+    let guide = vec![Interval::new(-1.0, 1.0); graph.inputs()];
+    let after = before.reduced(arguments.merging.with_seed(arguments.seed), None, &guide);
+    let after = after.map_err(|error| refuse(&error))?;
+    output::save(&arguments.output, |out| write_json(&after, out))?;
+    output::note("the ranges are for inputs from -1 to 1");
+    if graph.head().is_some() {
+        output::note("the outputs are those before the model's final softmax");
+    }
+    Ok([before, after].map(|network| Summary {
+        neurons: network.neurons(),
+        inputs: network.inputs(),
+        ranges: network.propagate(&guide),
+    }))
+}
+
+fn write_json(network: &IntervalNetwork, out: &mut dyn Write) -> io::Result<()> {
+    let function = |function: &Function| match function {
+        Function::Relu(slopes) => json!({"name": "relu", "slopes": [slopes.lower, slopes.upper]}),
+        other => json!({"name": format!("{other:?}").to_lowercase()}),
+    };
+    let layer = |layer: &IntervalLayer| {
+        let row = |row: &[Interval]| Vec::from_iter(row.iter().map(|it| [it.lower, it.upper]));
+        json!({
+            "sources": layer.sources,
+            "rows": Vec::from_iter(layer.rows().map(row)),
+            "functions": Vec::from_iter(layer.functions.iter().map(function)),
+        })
+    };
+    let layers = Vec::from_iter(network.layers().iter().map(layer));
+    writeln!(out, "{}", json!({"inputs": network.inputs(), "layers": layers}))
+}
