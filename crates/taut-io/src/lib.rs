@@ -1,6 +1,10 @@
 //! Readers and writers for ONNX, NNet and VNN-LIB.
 
+#[cfg(feature = "data")]
+pub mod data;
 mod error;
+#[cfg(feature = "data")]
+pub mod layers;
 mod network;
 mod nnet;
 mod onnx;

@@ -6,6 +6,8 @@
 mod builder;
 mod call;
 mod fault;
+#[cfg(feature = "data")]
+pub(crate) mod layers;
 mod ops;
 mod order;
 pub(crate) mod proto;

@@ -1,5 +1,8 @@
 //! Writing networks as ONNX and properties as VNN-LIB.
 
+mod file;
+#[cfg(feature = "data")]
+pub(crate) mod layers;
 mod onnx;
 #[cfg(test)]
 mod tests;

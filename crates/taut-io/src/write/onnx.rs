@@ -2,18 +2,9 @@
 
 use std::io::{self, ErrorKind, Write};
 
-use prost::Message;
 use taut_core::{Activation, Affine, Graph, Head, Matrix, NodeId, Op, Precision};
 
-use crate::onnx::proto;
-
-const IR_VERSION: i64 = 7;
-const OPERATOR_SET: i64 = 12;
-
-/// ONNX's codes for element types.
-const FLOAT: i32 = 1;
-const INT64: i32 = 7;
-const DOUBLE: i32 = 11;
+use super::file::{DOUBLE, FLOAT, OnnxFile, declaration, integer, sizes};
 
 /// A sparse matrix is written out in full up to this many entries.
 const MOST_PADDED: usize = 1 << 22;
@@ -25,7 +16,7 @@ const MOST_PADDED: usize = 1 << 22;
 ///
 /// Fails with [`ErrorKind::InvalidInput`] on an abstraction, which has several runs for an input,
 /// and on a graph that the format cannot hold.
-pub fn write_onnx(graph: &Graph, mut out: impl Write) -> io::Result<()> {
+pub fn write_onnx(graph: &Graph, out: impl Write) -> io::Result<()> {
     let refuse = |reason: &str| Err(io::Error::new(ErrorKind::InvalidInput, reason));
     if !graph.is_exact() {
         return refuse("ONNX cannot hold the free choices of an abstraction");
@@ -33,38 +24,39 @@ pub fn write_onnx(graph: &Graph, mut out: impl Write) -> io::Result<()> {
     if graph.inputs() == 0 || graph.outputs() == 0 {
         return refuse("an ONNX model needs an input and an output");
     }
-    let mut writer = Writer { graph, file: proto::Graph::default(), overflows: false };
-    writer.write();
+    let is_general = |op: &Op| match op {
+        Op::Activation { kinds, .. } => kinds.iter().any(|kind| matches!(kind, Activation::Function(_))),
+        op => matches!(op, Op::Product { .. }),
+    };
+    if graph.nodes().any(|(_, op)| is_general(op)) {
+        return refuse("only networks of ReLUs, sigmoids and tanh can be written");
+    }
+    let mut writer = Writer { graph, file: OnnxFile::default(), overflows: false };
+    let result = writer.write();
     if writer.overflows {
         return refuse("a weight is too large for the model's float type");
     }
-    let model = proto::Model {
-        ir_version: IR_VERSION,
-        operator_sets: vec![proto::OperatorSet { domain: String::new(), version: OPERATOR_SET }],
-        graph: Some(writer.file),
-    };
-    if i32::try_from(model.encoded_len()).is_err() {
-        return refuse("the model exceeds the 2 GiB of an ONNX file");
-    }
-    out.write_all(&model.encode_to_vec())?;
-    out.flush()
+    let declare = |name, size| declaration(name, writer.element_type(), &[1, size]);
+    let (input, output) = (declare("X", graph.inputs()), declare("Y", graph.outputs()));
+    writer.file.finish(input, output, &result, out)
 }
 
 /// Its methods append to the file, and return the name of the tensor that they made.
 struct Writer<'a> {
     graph: &'a Graph,
-    file: proto::Graph,
+    file: OnnxFile,
     overflows: bool,
 }
 
 impl Writer<'_> {
-    fn write(&mut self) {
+    fn write(&mut self) -> String {
         let graph = self.graph;
         let mut names: Vec<String> = Vec::new();
         for (node, op) in graph.nodes() {
             names.push(match op {
                 _ if graph.size(node) == 0 => String::new(),
                 Op::Input => "X".into(),
+                Op::Product { .. } => unreachable!("products are refused"),
                 Op::Affine(affine) => self.affine(affine, &names),
                 Op::Divide { source, divisors } => {
                     self.with_vector("Div", &names[source.index()], divisors)
@@ -72,19 +64,12 @@ impl Writer<'_> {
                 Op::Activation { source, kinds } => self.activation(&names[source.index()], kinds),
             });
         }
-        let mut output = names.swap_remove(graph.output().index());
+        let output = names.swap_remove(graph.output().index());
         match graph.head() {
-            Some(Head::Softmax) => output = self.node("Softmax", &[&output], &[]),
-            Some(Head::LogSoftmax) => output = self.node("LogSoftmax", &[&output], &[]),
-            None => {}
+            Some(Head::Softmax) => self.file.node("Softmax", &[&output], &[]),
+            Some(Head::LogSoftmax) => self.file.node("LogSoftmax", &[&output], &[]),
+            None => output,
         }
-        if self.file.nodes.last().is_none_or(|last| last.outputs[0] != output) {
-            self.node("Identity", &[&output], &[]);
-        }
-        self.file.nodes.last_mut().expect("there is a node").outputs = vec!["Y".into()];
-        self.file.name = "taut".into();
-        self.file.inputs = vec![self.declaration("X", graph.inputs())];
-        self.file.outputs = vec![self.declaration("Y", graph.outputs())];
     }
 
     /// A sum with a term for each source, which more readers follow than a concatenation.
@@ -128,19 +113,17 @@ impl Writer<'_> {
             }
             let (weights, bias) =
                 (self.reals(&[rows, columns], &weights), self.reals(&[rows], bias));
-            return self.node("Gemm", &[source, &weights, &bias], &[integer("transB", 1)]);
+            return self.file.node("Gemm", &[source, &weights, &bias], &[integer("transB", 1)]);
         } else {
             let longest = (0..rows).map(|row| entries(row).count()).fold(1, usize::max);
             let padded = |row| entries(row).chain(std::iter::repeat((0, 0.0))).take(longest);
             let (positions, weights): (Vec<_>, Vec<_>) = (0..rows).flat_map(padded).unzip();
-            let positions = positions.iter().flat_map(|&at| (at as i64).to_le_bytes()).collect();
-            let positions = self.constant(&[rows, longest], INT64, positions);
-            let read = self.node("Gather", &[source, &positions], &[integer("axis", 1)]);
+            let positions = positions.into_iter().map(|at| at as i64);
+            let positions = self.file.integers(&[rows, longest], positions);
+            let read = self.file.node("Gather", &[source, &positions], &[integer("axis", 1)]);
             let weights = self.reals(&[rows, longest], &weights);
-            let terms = self.node("Mul", &[&read, &weights], &[]);
-            let (integers, kind) = (vec![2], proto::Attribute::INTEGERS);
-            let axes = proto::Attribute { integers, kind, ..integer("axes", 0) };
-            self.node("ReduceSum", &[&terms], &[axes, integer("keepdims", 0)])
+            let terms = self.file.node("Mul", &[&read, &weights], &[]);
+            self.file.node("ReduceSum", &[&terms], &[sizes("axes", &[2]), integer("keepdims", 0)])
         };
         match bias.iter().all(|bias| *bias == 0.0) {
             true => product,
@@ -153,7 +136,7 @@ impl Writer<'_> {
         let operator = |kind: &Activation| match kind {
             Activation::Sigmoid => "Sigmoid",
             Activation::Tanh => "Tanh",
-            Activation::Relu { .. } | Activation::Spread => "Relu",
+            _ => "Relu",
         };
         let mut parts = Vec::new();
         for name in ["Relu", "Sigmoid", "Tanh"] {
@@ -167,7 +150,7 @@ impl Writer<'_> {
             };
             let slopes = Vec::from_iter(kinds.iter().map(slope));
             let values = if slopes.iter().all(|slope| *slope == 0.0) {
-                self.node(name, &[source], &[])
+                self.file.node(name, &[source], &[])
             } else if slopes.iter().all(|slope| *slope == 1.0) {
                 source.to_owned()
             } else {
@@ -180,26 +163,13 @@ impl Writer<'_> {
     }
 
     fn sum(&mut self, terms: Vec<String>) -> String {
-        let sum = terms.into_iter().reduce(|sum, term| self.node("Add", &[&sum, &term], &[]));
+        let sum = terms.into_iter().reduce(|sum, term| self.file.node("Add", &[&sum, &term], &[]));
         sum.expect("there is a term")
     }
 
     fn with_vector(&mut self, operator: &str, source: &str, vector: &[f64]) -> String {
         let vector = self.reals(&[vector.len()], vector);
-        self.node(operator, &[source, &vector], &[])
-    }
-
-    fn node(&mut self, operator: &str, inputs: &[&str], attributes: &[proto::Attribute]) -> String {
-        let name = format!("{operator}_{}", self.file.nodes.len());
-        self.file.nodes.push(proto::Node {
-            inputs: inputs.iter().map(|&input| input.into()).collect(),
-            outputs: vec![name.clone()],
-            name: name.clone(),
-            operator: operator.into(),
-            attributes: attributes.to_vec(),
-            ..proto::Node::default()
-        });
-        name
+        self.file.node(operator, &[source, &vector], &[])
     }
 
     fn reals(&mut self, shape: &[usize], values: &[f64]) -> String {
@@ -209,26 +179,7 @@ impl Writer<'_> {
             Precision::Single => values.iter().flat_map(|&it| (it as f32).to_le_bytes()).collect(),
             Precision::Double => values.iter().flat_map(|it| it.to_le_bytes()).collect(),
         };
-        self.constant(shape, self.element_type(), bytes)
-    }
-
-    fn constant(&mut self, shape: &[usize], element_type: i32, bytes: Vec<u8>) -> String {
-        let name = format!("constant_{}", self.file.initializers.len());
-        self.file.initializers.push(proto::Tensor {
-            dimensions: shape.iter().map(|&size| size as i64).collect(),
-            element_type,
-            name: name.clone(),
-            raw_data: bytes.into(),
-            ..proto::Tensor::default()
-        });
-        name
-    }
-
-    fn declaration(&self, name: &str, size: usize) -> proto::ValueInfo {
-        let dimensions = [1, size as i64].map(|size| proto::Dimension { size }).into();
-        let shape = Some(proto::Shape { dimensions });
-        let tensor = Some(proto::TensorType { element_type: self.element_type(), shape });
-        proto::ValueInfo { name: name.into(), kind: Some(proto::ValueType { tensor }) }
+        self.file.constant(shape, self.element_type(), bytes)
     }
 
     fn element_type(&self) -> i32 {
@@ -237,9 +188,4 @@ impl Writer<'_> {
             Precision::Double => DOUBLE,
         }
     }
-}
-
-fn integer(name: &str, integer: i64) -> proto::Attribute {
-    let kind = proto::Attribute::INTEGER;
-    proto::Attribute { name: name.into(), integer, kind, ..proto::Attribute::default() }
 }
