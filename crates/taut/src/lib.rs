@@ -20,19 +20,25 @@ mod backends;
 mod cases;
 mod error;
 mod export;
+#[cfg(feature = "train")]
+mod inspect;
 mod ranges;
 mod reduce;
 mod referee;
 mod refine;
+#[cfg(feature = "train")]
+pub mod robust;
 
 pub use backends::{Auto, BackendKind, MissingBackend, Race, backend};
 pub use cases::{Abstraction, Options, Report, verify};
 pub use error::Error;
 pub use export::{ExportFormat, export};
+#[cfg(feature = "train")]
+pub use inspect::{LayerReport, Looseness, inspect};
 pub use ranges::output_ranges;
 pub use reduce::reduce;
 pub use taut_abstract::{
-    Function, Group, IntervalError, IntervalLayer, IntervalNetwork, Merging, Rule, Selection, Size,
+    NodeFunction, Group, IntervalError, IntervalLayer, IntervalNetwork, Merging, Rule, Selection, Size,
     SizeError,
 };
 pub use taut_bounds::Propagation;
@@ -42,3 +48,5 @@ pub use taut_milp::Milp;
 pub use taut_sip::Sip;
 #[cfg(feature = "z3")]
 pub use taut_smt::Smt;
+#[cfg(feature = "train")]
+pub use taut_train as train;

@@ -3,6 +3,10 @@
 mod bounds;
 mod export;
 mod reduce;
+#[cfg(feature = "train")]
+mod robust;
 mod run;
 mod support;
+#[cfg(feature = "train")]
+mod train;
 mod verify;

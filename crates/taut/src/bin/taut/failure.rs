@@ -29,6 +29,12 @@ pub enum Failure {
     File { path: PathBuf, source: io::Error },
     #[error("{}: line {line}: {problem}", path.display())]
     Line { path: PathBuf, line: usize, problem: String },
+    #[cfg(feature = "train")]
+    #[error(transparent)]
+    Data(#[from] taut::io::data::DataError),
+    #[cfg(feature = "train")]
+    #[error(transparent)]
+    Train(#[from] taut::train::TrainError),
     #[error("{0}")]
     Usage(String),
     #[error("cannot write to standard output: {0}")]

@@ -1,0 +1,168 @@
+//! `taut robust`: certified accuracy on a data set, without property files.
+
+mod journal;
+mod pictures;
+mod report;
+mod specs;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+use taut::io::data::{DataFiles, Split};
+use taut::io::layers::read_input_shape;
+use taut::io::{Normalisation, read_network};
+use taut::robust::{Classifier, Radius, Robustness, largest_radius, map_in_parallel};
+use taut::{Deadline, Options};
+
+use self::journal::{Journal, Record};
+use self::pictures::Pictures;
+use crate::arguments::seconds;
+use crate::data::{self, Data, not_negative};
+use crate::failure::{Failure, Status};
+use crate::output;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The classifier: an ONNX or NNet file, gzipped or not
+    #[arg(long, value_name = "MODEL")]
+    network: PathBuf,
+    /// How far each value may move, such as 0.01 or 2/255; with --radius, the largest to try
+    #[arg(long, value_name = "E", num_args = 1.., value_delimiter = ',', value_parser = not_negative)]
+    #[arg(required_unless_present = "radius", allow_negative_numbers = true)]
+    epsilon: Vec<f64>,
+    /// Find each sample's largest certified radius
+    #[arg(long, conflicts_with = "write_specs")]
+    radius: bool,
+    /// Take the first N samples [default: all]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    samples: Option<usize>,
+    /// The time limit of each query
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "10")]
+    timeout: Duration,
+    /// Add each query's result to this file, and skip the queries that it already settles
+    #[arg(long, value_name = "FILE")]
+    results: Option<PathBuf>,
+    /// Save each counterexample here, as a picture beside its original
+    #[arg(long, value_name = "DIR")]
+    counterexamples: Option<PathBuf>,
+    /// Also save the queries here, as a VNN-COMP benchmark
+    #[arg(long, value_name = "DIR")]
+    write_specs: Option<PathBuf>,
+    /// How many samples to work on at once [default: one per core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    threads: Option<u16>,
+    /// The seed of all random choices
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Print a JSON object for each radius, or with --radius for each sample
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    data: Data,
+}
+
+/// The first `count` samples, and where their results go.
+struct Job<'a> {
+    arguments: &'a Arguments,
+    classifier: Classifier<'a>,
+    count: usize,
+    journal: Journal,
+    pictures: Option<Pictures>,
+}
+
+/// Certifies the samples and prints the totals.
+pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
+    let Arguments { data, network: path, .. } = arguments;
+    let network = read_network(path, Normalisation::Skip)?;
+    let mut set = data.read(&DataFiles::find(&data.path)?, Split::Test)?;
+    let input = read_input_shape(path).unwrap_or(vec![network.inputs()]);
+    set.fit(&input, network.outputs()).map_err(|mismatch| data.blame(mismatch))?;
+    let (normalise, range) = (data.normalise(&set)?, data.range(&set)?);
+    let classifier =
+        Classifier { network: &network, data: &set, normalise: normalise.as_ref(), range };
+    let count = arguments.samples.unwrap_or(usize::MAX).min(set.len());
+    output::note(format_args!("certifying {count} of {}", data::describe(&set, range)));
+
+    if let Some(folder) = &arguments.write_specs {
+        specs::write(folder, &classifier, count, arguments)?;
+    }
+    let journal = Journal::open(arguments.results.as_deref(), &classifier, count)?;
+    let pictures = arguments.counterexamples.as_deref().map(Pictures::create).transpose()?;
+    let job = Job { arguments, classifier, count, journal, pictures };
+    if arguments.radius { job.find_radii() } else { job.certify() }?;
+    Ok(Status::Done)
+}
+
+impl Job<'_> {
+    fn certify(&self) -> Result<(), Failure> {
+        let correct = self.map(|sample| Ok(self.classifier.is_correct(sample)))?;
+        for (index, &epsilon) in self.arguments.epsilon.iter().enumerate() {
+            let start = Instant::now();
+            let results = self.map(|sample| self.decide(sample, epsilon))?;
+            let totals = report::Totals::new(epsilon, &correct, &results, start.elapsed());
+            output::print(|out| match self.arguments.json {
+                true => totals.write_json(out),
+                false => totals.write_row(index == 0, out),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn find_radii(&self) -> Result<(), Failure> {
+        let Classifier { data, range, .. } = self.classifier;
+        let spread = || {
+            let values = data.values().iter().map(|&value| f64::from(value));
+            values.clone().fold(f64::MIN, f64::max) - values.fold(f64::MAX, f64::min)
+        };
+        let widest = if range.is_finite() { range.width() } else { spread() };
+        let limit = self.arguments.epsilon.iter().copied().reduce(f64::max).unwrap_or(widest);
+        let radii = self.map(|sample| match self.classifier.is_correct(sample) {
+            true => largest_radius(limit, |epsilon| self.decide(sample, epsilon)),
+            false => Ok(Radius { certified: 0.0, broken: Some(0.0) }),
+        })?;
+        output::print(|out| report::write_radii(&radii, data.labels(), self.arguments.json, out))
+    }
+
+    /// The answer that follows from the journal, or else the verifier's.
+    fn decide(&self, sample: usize, epsilon: f64) -> Result<Robustness, Failure> {
+        let Arguments { timeout, seed, network, data, .. } = self.arguments;
+        let lacks_picture = |record: &Record| {
+            let is_missing =
+                |pictures: &Pictures| !pictures.has(&self.classifier, sample, record.epsilon);
+            record.taken_for.is_some() && self.pictures.as_ref().is_some_and(is_missing)
+        };
+        let settles = |record: &Record| record.settles(epsilon, *timeout) && !lacks_picture(record);
+        if let Some(record) = self.journal.find(sample, settles) {
+            return Ok(record.result);
+        }
+        let start = Instant::now();
+        let options =
+            Options { seed: *seed, deadline: Deadline::after(*timeout), ..Options::default() };
+        let blame =
+            |source| Failure::Query { query: data.path.clone(), model: network.clone(), source };
+        let (result, counterexample) =
+            self.classifier.decide(sample, epsilon, &options).map_err(blame)?;
+        let seconds = start.elapsed().as_secs_f64();
+        if let (Some(pictures), Some(counterexample)) = (&self.pictures, &counterexample) {
+            pictures.save(&self.classifier, sample, epsilon, counterexample)?;
+        }
+        let (label, taken_for) =
+            (self.classifier.data.labels()[sample], counterexample.map(|it| it.class));
+        self.journal.add(sample, label, Record { epsilon, result, seconds, taken_for })?;
+        Ok(result)
+    }
+
+    /// `work` of each sample, under a progress bar.
+    fn map<T: Send>(
+        &self,
+        work: impl Fn(usize) -> Result<T, Failure> + Sync,
+    ) -> Result<Vec<T>, Failure> {
+        let threads = self.arguments.threads.map_or_else(rayon::current_num_threads, usize::from);
+        let bar = data::progress_bar(self.count);
+        let results = map_in_parallel(self.count, threads, |at| work(at).inspect(|_| bar.inc(1)));
+        bar.finish_and_clear();
+        results
+    }
+}
