@@ -11,12 +11,13 @@ use crate::copies::Copycat;
 
 /// A system without neurons, whose outputs are the arguments of the activation `node`. Its inputs
 /// are the values of the nearest activations, or of the graph's input, that lead there.
+/// `None` if a product does.
 pub(crate) fn local_rows(
     graph: &Graph,
     node: NodeId,
     sides: &[Interval],
     bounds: &KnownBounds,
-) -> System {
+) -> Option<System> {
     // For each node on the way, where its values start among the inputs, if they are some.
     let (mut found, mut values) = (BTreeMap::new(), Vec::new());
     let mut stack = graph.op(node).sources().to_vec();
@@ -54,12 +55,12 @@ pub(crate) fn local_rows(
             (None, Op::Divide { source, divisors }) => {
                 local.push(Op::Divide { source: renamed[source], divisors: divisors.clone() })
             }
-            (None, Op::Input | Op::Activation { .. }) => unreachable!("those are inputs"),
+            (None, _) => return None,
         };
         renamed.insert(node, new);
     }
     local.set_output(renamed[&graph.op(node).sources()[0]]);
-    System::compile(&local, &values, |_, _, _| unreachable!("there is no activation"))
+    Some(System::compile(&local, &values, |_, _, _| unreachable!("there is no activation")))
 }
 
 /// For each leader of `node` whose only copy is a mirror image: the most that any reader takes of

@@ -61,6 +61,13 @@ impl<'a> Tape<'a> {
                         own.iter_mut().zip(bias).for_each(|(own, &bias)| *own = [bias; LANES]);
                         matrix.multiply_add(read, own);
                     }
+                    Op::Product { sources, pairs } => {
+                        let (left, right) = read.split_at(self.graph.size(sources[0]));
+                        for (own, &[x, y]) in own.iter_mut().zip(&pairs[..]) {
+                            let (x, y) = (left[x as usize], right[y as usize]);
+                            *own = lanes(|k| x[k] * y[k]);
+                        }
+                    }
                     Op::Divide { divisors, .. } => {
                         for ((own, z), divisor) in own.iter_mut().zip(read).zip(divisors) {
                             *own = lanes(|k| z[k] / divisor);
@@ -100,6 +107,19 @@ impl<'a> Tape<'a> {
                         for source in sources {
                             add(&mut earlier[source.index()], &self.joined[start..]);
                             start += self.graph.size(*source);
+                        }
+                    }
+                    Op::Product { sources, pairs } => {
+                        for side in 0..2 {
+                            let others = &self.values[sources[1 - side].index()];
+                            let sums = &mut earlier[sources[side].index()];
+                            for (own, pair) in own.iter().zip(&pairs[..]) {
+                                let (sum, other) = (
+                                    &mut sums[pair[side] as usize],
+                                    others[pair[1 - side] as usize],
+                                );
+                                *sum = lanes(|k| sum[k] + own[k] * other[k]);
+                            }
                         }
                     }
                     Op::Divide { source, divisors } => {

@@ -76,17 +76,19 @@ struct Noting<'a> {
 }
 
 impl Policy for Noting<'_> {
+    const IGNORES_ZEROS: bool = true;
+
     #[inline(always)]
     fn choose(&mut self, shape: impl Shape, index: usize, _: Interval, lambda: &Lanes) -> Choice {
         let range = self.budget.ranges[index];
         let choice = LeastArea.choose(shape, index, range, lambda);
-        if let Some(points) = shape.corners(range).filter(|_| !is_zero(lambda)) {
+        if let Some(points) = shape.corners(range) {
             let [budget_lambda, budget_mu, budget_least] = self.budget.neurons[index];
-            let least = lanes(|k| shape.least(lambda[k], choice.mu[k], range));
+            let (mu, least) = choice.apply(shape, lambda);
             let mut losses = ([[0.0; LANES]; 3], [0.0; 3]);
             for (at, z) in points.into_iter().enumerate() {
                 let h = shape.value(true, z);
-                losses.0[at] = lanes(|k| lambda[k] * h - choice.mu[k] * z - least[k]);
+                losses.0[at] = lanes(|k| lambda[k] * h - mu[k] * z - least[k]);
                 losses.1[at] = budget_lambda * h - budget_mu * z - budget_least;
             }
             self.losses.push(losses);

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use taut_core::kernel::LANES;
-use taut_core::{Affine, Graph, Interval, KnownBounds, Matrix, NodeId, Op, Precision};
+use taut_core::{Affine, Deadline, Graph, Interval, KnownBounds, Matrix, NodeId, Op, Precision};
 
-use crate::{Image, Pending, Rows, System};
+use crate::{Image, Pending, Propagation, Propagator, Rows, System, product};
 
 /// An input whose range is narrower than this share of its magnitude counts as a constant. A
 /// decimal such as 0.1, rounded outward, is that narrow.
 const FIXED_WIDTH: f64 = 4.0 * f64::EPSILON;
 
 impl System {
-    /// Compiles `graph` on the box `sides`. Affine nodes are multiplied out; each activation node
-    /// goes to `place`, which bounds it, adds it or what stands for it, and returns its values.
+    /// Compiles `graph` on the box `sides`. Affine nodes are multiplied out; each activation node,
+    /// and the squares of each product node, go to `place`, which bounds it, adds it or what stands for it, and returns its values.
     pub fn compile(
         graph: &Graph,
         sides: &[Interval],
@@ -46,6 +46,17 @@ impl System {
                         let factor = divisor.recip();
                         ([(index, factor)], if factor.is_normal() { 0.0 } else { f64::INFINITY })
                     }))
+                }
+                Op::Product { sources: [left, right], pairs } => {
+                    let offset = if left == right { 0 } else { graph.size(*left) };
+                    let pairs = Vec::from_iter(
+                        pairs.iter().map(|&[x, y]| [x as usize, offset + y as usize]),
+                    );
+                    let factors = if left == right { &images[left.index()] } else { &read };
+                    let place = |system: &mut Self, layer| place(system, node, layer);
+                    let mut propagator =
+                        Propagator::new(Propagation::Symbolic, &Deadline::default());
+                    product::multiply(&mut system, factors, &pairs, &mut propagator, place)
                 }
                 Op::Activation { kinds, .. } => {
                     let (rows, ranges) = (read.rows(&system), vec![Interval::ALL; kinds.len()]);

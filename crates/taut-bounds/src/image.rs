@@ -3,10 +3,10 @@
 //! Compiling a graph, folding stable neurons and abstracting all come down to this one step.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use taut_core::kernel::{self, Strided, vectorized};
-use taut_core::{Matrix, SparseRows};
+use taut_core::{Interval, Matrix, SparseRows};
 
 use crate::rounding::{UNDERFLOW, gamma, round_up};
 use crate::{Rows, System};
@@ -28,6 +28,8 @@ pub struct Image {
     values: Vec<(usize, f64)>,
     terms: Vec<Term>,
     pools: Vec<Arc<Rows>>,
+    /// The pool that [`Image::push_row`] refers to.
+    current: u32,
 }
 
 impl From<Rows> for Image {
@@ -77,11 +79,32 @@ impl Image {
 
     /// Makes `rows` the pool that [`Image::push_row`] refers to.
     pub(crate) fn add_pool(&mut self, rows: Rows) {
+        self.current = self.pools.len() as u32;
         self.pools.push(Arc::new(rows));
     }
 
     pub(crate) fn push_zero(&mut self) {
         self.values.push((self.terms.len(), 0.0));
+    }
+
+    /// Appends a value that is only known to lie in `range`.
+    pub(crate) fn push_constant(&mut self, range: Interval) {
+        static ONE: LazyLock<Arc<Rows>> = LazyLock::new(|| {
+            Arc::new(Rows::new(
+                0,
+                Arc::new(Matrix::dense(1, 0, Vec::new())),
+                vec![1.0],
+                vec![0.0],
+                &[],
+            ))
+        });
+        let known = self.pools.iter().position(|pool| Arc::ptr_eq(pool, &ONE));
+        let pool = known.unwrap_or_else(|| {
+            self.pools.push(Arc::clone(&ONE));
+            self.pools.len() - 1
+        });
+        self.terms.push(Term { pool: pool as u32, index: 0, factor: range.centre() });
+        self.values.push((self.terms.len(), range.width()));
     }
 
     pub(crate) fn push_variable(&mut self, variable: usize, factor: f64) {
@@ -90,7 +113,7 @@ impl Image {
     }
 
     pub(crate) fn push_row(&mut self, row: usize, factor: f64) {
-        self.terms.push(Term { pool: self.pools.len() as u32 - 1, index: row as u32, factor });
+        self.terms.push(Term { pool: self.current, index: row as u32, factor });
         self.push_zero();
     }
 

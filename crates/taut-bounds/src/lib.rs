@@ -12,6 +12,7 @@ mod fold;
 mod goal;
 mod image;
 mod origin;
+mod product;
 mod propagate;
 pub mod relaxation;
 pub mod rounding;

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use taut_core::kernel::{LANES, Lanes, vectorized};
-use taut_core::{Deadline, Graph, Interval, KnownBounds};
+use taut_core::{Activation, Deadline, Function, Graph, Interval, KnownBounds, Op};
 
 use crate::rounding::{gamma, lower_bound};
 use crate::sweep::LeastArea;
@@ -48,7 +48,10 @@ impl Propagator {
         let mut bounds = KnownBounds::default();
         let system = System::compile(graph, sides, |system, node, mut layer| {
             self.bound_layer(system, &mut layer);
-            bounds.set(node, layer.ranges.clone());
+            // A product's squares depend on its factors' ranges, so another pass may form others.
+            if matches!(graph.op(node), Op::Activation { .. }) {
+                bounds.set(node, layer.ranges.clone());
+            }
             if self.method == Propagation::Symbolic {
                 return system.place(&layer);
             }
@@ -64,7 +67,15 @@ impl Propagator {
         by_intervals(system, &layer.rows, &mut layer.ranges);
         let open: Vec<usize> =
             (0..layer.kinds.len()).filter(|&i| layer.stable(i).is_none()).collect();
-        self.by_sweeps(system, &layer.rows, &open, &mut layer.ranges);
+        // Products of matrices have far more squares than factors, whose ranges are tight already.
+        let is_square =
+            |&index: &usize| layer.kinds[index] == Activation::Function(Function::SQUARE);
+        if open.len() <= 2 * layer.rows.columns().len().max(LANES)
+            || layer.rows.matrix().stored() > 2 * layer.kinds.len()
+            || !open.iter().all(is_square)
+        {
+            self.by_sweeps(system, &layer.rows, &open, &mut layer.ranges);
+        }
     }
 
     /// The range of each of `rows`.

@@ -18,18 +18,58 @@ use crate::relaxation::Shape;
 use crate::rounding::{gamma, lower_bound};
 use crate::{Layer, Neuron, Rows, System, with_shape};
 
-/// How one neuron is relaxed in each lane.
-pub struct Choice {
-    /// The multipliers. Any values are sound.
-    pub mu: Lanes,
-    /// The lower ends of the ranges that the bound may assume for the argument.
-    pub lower: Lanes,
-    /// The upper ends. The ranges must lie within the system's own.
-    pub upper: Lanes,
+/// How one neuron is relaxed. Any slopes and multipliers are sound. The ranges are those that the
+/// bound may assume for the argument, and must lie within the system's own.
+#[allow(clippy::large_enum_variant, reason = "it never leaves the registers")]
+pub enum Choice {
+    /// The same lines in all lanes: one for positive coefficients, and one for negative.
+    Shared {
+        /// The slopes below and above the graph.
+        slopes: [f64; 2],
+        /// The range of the argument.
+        range: Interval,
+    },
+    /// A multiplier and a range in each lane.
+    Own {
+        /// The multipliers.
+        mu: Lanes,
+        /// The ranges' lower ends.
+        lower: Lanes,
+        /// The ranges' upper ends.
+        upper: Lanes,
+    },
+}
+
+impl Choice {
+    /// The multipliers, and the least of `lambda * h - mu * z`.
+    #[inline(always)]
+    pub(crate) fn apply(&self, shape: impl Shape, lambda: &Lanes) -> (Lanes, Lanes) {
+        match *self {
+            Self::Shared { slopes: [below, above], range } => {
+                // Scaling by `lambda` adds one rounding to each term.
+                let (low, high) =
+                    (shape.least(1.0, below, range), -shape.least(-1.0, -above, range));
+                let scaled = |positive: f64, negative: f64| {
+                    lanes(|k| lambda[k] * if lambda[k] >= 0.0 { positive } else { negative })
+                };
+                (scaled(below, above), scaled(low, high))
+            }
+            Self::Own { mu, lower, upper } => (
+                mu,
+                lanes(
+                    #[inline(always)]
+                    |k| shape.least(lambda[k], mu[k], Interval::new(lower[k], upper[k])),
+                ),
+            ),
+        }
+    }
 }
 
 /// Picks the multipliers of a sweep.
 pub trait Policy {
+    /// Whether a neuron with no coefficient can be passed over.
+    const IGNORES_ZEROS: bool = false;
+
     /// Relaxes neuron `index`, whose value has the coefficients `lambda`.
     fn choose(
         &mut self,
@@ -44,14 +84,14 @@ pub trait Policy {
 pub(crate) struct LeastArea;
 
 impl Policy for LeastArea {
+    const IGNORES_ZEROS: bool = true;
+
     #[inline(always)]
-    fn choose(&mut self, shape: impl Shape, _: usize, range: Interval, lambda: &Lanes) -> Choice {
+    fn choose(&mut self, shape: impl Shape, _: usize, range: Interval, _: &Lanes) -> Choice {
         let knob = shape.knob(range);
-        let (below, above) = (shape.line(true, range, knob), shape.line(false, range, knob));
-        Choice {
-            mu: lanes(|k| lambda[k] * if lambda[k] >= 0.0 { below.slope } else { above.slope }),
-            lower: [range.lower; LANES],
-            upper: [range.upper; LANES],
+        Choice::Shared {
+            slopes: [shape.line(true, range, knob).slope, shape.line(false, range, knob).slope],
+            range,
         }
     }
 }
@@ -196,20 +236,20 @@ impl Sums {
 
     /// Turns the coefficients of a neuron's value into those of its argument.
     #[inline(always)]
-    fn relax(
+    fn relax<P: Policy>(
         &mut self,
         neuron: &Neuron,
         index: usize,
         coefficients: &mut Lanes,
-        policy: &mut impl Policy,
+        policy: &mut P,
     ) {
         let lambda = *coefficients;
+        if is_zero(&lambda) && P::IGNORES_ZEROS {
+            return;
+        }
         with_shape!(neuron.kind, |shape| {
-            let Choice { mu, lower, upper } = policy.choose(shape, index, neuron.range, &lambda);
-            let least = lanes(
-                #[inline(always)]
-                |k| shape.least(lambda[k], mu[k], Interval::new(lower[k], upper[k])),
-            );
+            let (mu, least) =
+                policy.choose(shape, index, neuron.range, &lambda).apply(shape, &lambda);
             self.constant = lanes(|k| self.constant[k] + least[k]);
             *coefficients = mu;
         });

@@ -19,6 +19,9 @@ use crate::{Image, Rows};
 /// layer to layer. So a neuron whose radius is more than this share of its mass stays a variable.
 const FOLDABLE_RADIUS: f64 = 1e-9;
 
+/// A smooth neuron whose range is narrower than this share of its magnitude is a constant.
+const CONSTANT_WIDTH: f64 = 1e-11;
+
 /// A variable that is a non-linear function of its argument.
 #[derive(Clone, Copy, Debug)]
 pub struct Neuron {
@@ -60,6 +63,22 @@ impl Pending {
             kinds: chosen.iter().map(|&index| self.kinds[index]).collect(),
             ranges: chosen.iter().map(|&index| self.ranges[index]).collect(),
         }
+    }
+
+    /// The range of the value of neuron `index`, if it is one number but for rounding.
+    pub fn constant(&self, index: usize) -> Option<Interval> {
+        let (kind, range) = (self.kinds[index], self.ranges[index]);
+        let is_flat = |image: &Interval| {
+            image.is_finite() && image.width() <= CONSTANT_WIDTH * image.magnitude()
+        };
+        let is_candidate = match kind {
+            Activation::Relu { .. } | Activation::Spread => false,
+            Activation::Function(function) if function.is_step() => true,
+            _ => is_flat(&range) || range.magnitude() < 1e-100,
+        };
+        is_candidate
+            .then(|| kind.image(range))
+            .filter(|image| is_flat(image) || image.magnitude() < 1e-13)
     }
 
     /// The slope of neuron `index` if it is linear on its range.
@@ -187,14 +206,15 @@ impl System {
         *value = value.intersect(neuron.kind.image(neuron.range));
     }
 
-    /// Adds a layer and appends its values to `image`. Neurons that are zero on their range
-    /// vanish, and the other stable ones are folded into their readers where `folds` agrees.
+    /// Adds a layer and appends its values to `image`. Neurons that are constant on their
+    /// range vanish, and the other stable ones are folded into their readers where `folds` agrees.
     pub fn add_layer(&mut self, layer: &Pending, folds: impl Fn(usize) -> bool, image: &mut Image) {
         let (mut kept, mut folded) = (Vec::with_capacity(layer.kinds.len()), Vec::new());
         let (radius, mass) = (layer.rows.radius(), layer.rows.mass());
         for index in 0..layer.kinds.len() {
             match layer.stable(index) {
                 Some(0.0) => {}
+                None if layer.constant(index).is_some() => {}
                 Some(_) if folds(index) && radius[index] <= FOLDABLE_RADIUS * mass[index] => {
                     folded.push(index);
                 }
@@ -220,6 +240,7 @@ impl System {
                     image.push_variable(variable, slope);
                     self.push_variable(range);
                 }
+                None if let Some(value) = layer.constant(index) => image.push_constant(value),
                 None => {
                     image.push_variable(variable, 1.0);
                     self.push_variable(kind.image(range));

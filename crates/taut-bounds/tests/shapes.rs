@@ -35,6 +35,7 @@ fn graph(kind: Activation, range: Interval) -> Vec<(f64, f64)> {
     let bend = (-300..=300).map(|step| f64::from(step * i32::abs(step)) / 2000.0);
     let arguments = even.chain(bend).chain([range.upper]).filter(|z| range.contains(*z));
     let values = |z: f64| match kind {
+        Activation::Function(_) => unreachable!("functions.rs tests those"),
         Activation::Relu { slope } => vec![(z, if z < 0.0 { slope * z } else { z })],
         Activation::Sigmoid => vec![(z, 1.0 / (1.0 + (-z).exp()))],
         Activation::Tanh => vec![(z, z.tanh())],
@@ -96,6 +97,7 @@ fn a_line_touches_the_graph_from_its_side() {
                 let gap = least_of(points, |z, h| sign * (h - line.at(z)));
                 // The outermost tangent of a curve is only a fit, which ends at a million.
                 let tolerance = match kind {
+                    Activation::Function(_) => unreachable!("functions.rs tests those"),
                     Activation::Relu { slope } => 1e-14 * range.magnitude() * slope.abs().max(1.0),
                     Activation::Spread => range.width() / 100.0,
                     Activation::Sigmoid | Activation::Tanh if range.magnitude() > 1e6 => continue,

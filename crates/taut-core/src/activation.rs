@@ -1,5 +1,6 @@
 //! The functions that act on one element at a time.
 
+use crate::Function;
 use crate::kernel::{Lanes, lanes};
 use crate::smooth::tanh;
 
@@ -15,6 +16,8 @@ pub enum Activation {
     Sigmoid,
     /// `h = tanh(z)`.
     Tanh,
+    /// `h = function(z)`. An input on which it has no finite value has no run.
+    Function(Function),
     /// Any `h` with `-z <= h <= z`. Only abstractions use it: the interval affine operator, a free
     /// choice between two affine forms, is their mean plus the spread of half their difference.
     Spread,
@@ -33,11 +36,12 @@ impl Activation {
         match self {
             Self::Sigmoid => 0.5 + 0.5 * tanh(0.5 * z),
             Self::Tanh => tanh(z),
+            Self::Function(function) => function.value(z),
             Self::Relu { .. } | Self::Spread => self.derivative(z) * z,
         }
     }
 
-    /// The slope of [`Activation::apply`] at `z`.
+    /// The slope of [`Activation::apply`] at `z`; for a step function, its trend.
     #[inline(always)]
     pub fn derivative(self, z: f64) -> f64 {
         match self {
@@ -45,6 +49,7 @@ impl Activation {
             Self::Relu { slope } => slope,
             Self::Sigmoid => 0.25 * (1.0 - tanh(0.5 * z).powi(2)),
             Self::Tanh => 1.0 - tanh(z).powi(2),
+            Self::Function(function) => function.trend(z),
             Self::Spread => 0.0,
         }
     }
@@ -93,7 +98,8 @@ impl Activation {
             Self::Relu { slope } => work(Self::Relu { slope }),
             Self::Sigmoid => work(Self::Sigmoid),
             Self::Tanh => work(Self::Tanh),
-            Self::Spread => work(Self::Spread),
+            Self::Function(Function::SQUARE) => work(Self::Function(Function::SQUARE)),
+            other => work(other),
         }
     }
 }

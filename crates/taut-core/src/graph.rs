@@ -77,6 +77,13 @@ pub enum Op {
         /// An entry per element, none of them zero.
         divisors: Vec<f64>,
     },
+    /// Products of an element of one node and an element of another, or of the same.
+    Product {
+        /// The nodes of the left and of the right factors.
+        sources: [NodeId; 2],
+        /// For each element, its factors' positions in those nodes.
+        pairs: Arc<[[u32; 2]]>,
+    },
     /// A non-linear function of each element.
     Activation {
         /// The arguments.
@@ -92,6 +99,7 @@ impl Op {
         match self {
             Self::Input => &[],
             Self::Affine(affine) => &affine.sources,
+            Self::Product { sources, .. } => sources,
             Self::Divide { source, .. } | Self::Activation { source, .. } => {
                 std::slice::from_ref(source)
             }
@@ -133,6 +141,9 @@ impl Graph {
                 matrix.columns() == read && [bias.len(), radius.len()] == [matrix.rows(); 2]
             }
             Op::Divide { divisors, .. } => divisors.len() == read,
+            Op::Product { sources, pairs } => pairs
+                .iter()
+                .all(|pair| (0..2).all(|side| (pair[side] as usize) < self.size(sources[side]))),
             Op::Activation { kinds, .. } => kinds.len() == read,
         };
         assert!(fits, "node {} does not fit its sources", self.ops.len());
@@ -178,6 +189,7 @@ impl Graph {
             let sources = match &mut op {
                 Op::Input => continue,
                 Op::Affine(affine) => &mut affine.sources[..],
+                Op::Product { sources, .. } => &mut sources[..],
                 Op::Divide { source, .. } | Op::Activation { source, .. } => {
                     std::slice::from_mut(source)
                 }
@@ -242,17 +254,20 @@ impl Graph {
             Op::Input => self.inputs,
             Op::Affine(affine) => affine.bias.len(),
             Op::Divide { divisors, .. } => divisors.len(),
+            Op::Product { pairs, .. } => pairs.len(),
             Op::Activation { kinds, .. } => kinds.len(),
         }
     }
 
-    /// The number of non-linear neurons.
+    /// The number of non-linear neurons, products included.
     pub fn neurons(&self) -> usize {
         let kinds = self.ops.iter().flat_map(|op| match op {
             Op::Activation { kinds, .. } => &kinds[..],
             _ => &[],
         });
+        let products = |op: &Op| if let Op::Product { pairs, .. } = op { pairs.len() } else { 0 };
         kinds.filter(|kind| ![Activation::Spread, Activation::IDENTITY].contains(kind)).count()
+            + self.ops.iter().map(products).sum::<usize>()
     }
 
     /// Whether each input has just one run, as in a model and unlike in an abstraction.
@@ -260,7 +275,7 @@ impl Graph {
         self.ops.iter().all(|op| match op {
             Op::Affine(affine) => affine.radius.iter().all(|radius| *radius == 0.0),
             Op::Activation { kinds, .. } => !kinds.contains(&Activation::Spread),
-            Op::Input | Op::Divide { .. } => true,
+            Op::Input | Op::Divide { .. } | Op::Product { .. } => true,
         })
     }
 
@@ -291,6 +306,10 @@ impl Graph {
                 Op::Affine(Affine { matrix, bias, .. }) => (bias.iter().enumerate())
                     .map(|(row, bias)| dot(matrix.row(row), &read) + bias)
                     .collect(),
+                Op::Product { sources, pairs } => {
+                    let (left, right) = read.split_at(self.size(sources[0]));
+                    pairs.iter().map(|&[i, j]| left[i as usize] * right[j as usize]).collect()
+                }
                 Op::Divide { divisors, .. } => {
                     read.iter().zip(divisors).map(|(z, d)| z / d).collect()
                 }

@@ -61,6 +61,7 @@ pub fn walk<E: Encoding>(query: &Query, encoding: &mut E) -> Result<Goal<E::Valu
                 .map(|(limits, hull)| encoding.input(limits, *hull))
                 .collect(),
             Op::Affine(map) => affine(encoding, map, &mut values),
+            Op::Product { .. } => Err(EncodeError::NotPiecewiseLinear("Mul")),
             Op::Divide { source, divisors } => (values[source.index()].iter().zip(divisors))
                 .map(|(value, &divisor)| {
                     let factor = Number::from(divisor).reciprocal().expect("no divisor is zero");
@@ -147,6 +148,7 @@ fn activation<E: Encoding>(
             Ok(choice)
         }
         Activation::Sigmoid => Err(EncodeError::NotPiecewiseLinear("Sigmoid")),
+        Activation::Function(function) => Err(EncodeError::NotPiecewiseLinear(function.name())),
         Activation::Tanh => Err(EncodeError::NotPiecewiseLinear("Tanh")),
     }
 }

@@ -124,12 +124,15 @@ fn flatten(system: &System, goal: &Goal, splits: &[Split]) -> (System, Vec<usize
         Arc::new(Matrix::from_rows(image.count(), rows.iter().map(|row| [(row.0, row.1)])));
     let bias: Vec<f64> = rows.iter().map(|row| row.2).collect();
     narrowed.set_outputs(image.apply(system, &matrix, 0, &bias, &vec![0.0; bias.len()]));
+    let mut is_left = vec![false; system.sides().len()];
     let flat = narrowed.rebuild(system.sides(), |flat, _, layer, image| {
+        let stays = |row| layer.stable(row).is_none() && layer.constant(row).is_none();
+        is_left.extend((0..layer.kinds.len()).map(stays));
         flat.add_layer(&layer, |_| true, image);
         Some(())
     });
     let neurons = narrowed.neurons().iter().enumerate();
-    let origins = neurons.filter(|(_, neuron)| neuron.kind.stable(neuron.range).is_none());
+    let origins = neurons.filter(|(_, neuron)| is_left[neuron.variable]);
     (flat.expect("every layer was added"), origins.map(|(index, _)| index).collect())
 }
 
@@ -283,7 +286,17 @@ pub(crate) fn facets(kind: Activation, range: Interval) -> Vec<(f64, f64, f64)> 
         let slope = kind.line(sign > 0.0, range, knob).slope;
         (sign, slope, sign * kind.least(sign, sign * slope, range))
     };
-    let mut facets = vec![facet(1.0, 0.0), facet(1.0, 1.0), facet(-1.0, 0.0), facet(-1.0, 1.0)];
+    let knobs: &[f64] = if matches!(kind, Activation::Relu { .. }) {
+        &[0.0, 1.0]
+    } else {
+        &[0.0, 0.25, 0.5, 0.75, 1.0]
+    };
+    let mut facets = Vec::from_iter(
+        [1.0, -1.0]
+            .into_iter()
+            .flat_map(|sign| knobs.iter().map(move |&knob| (sign, knob)))
+            .map(|(sign, knob)| facet(sign, knob)),
+    );
     facets.dedup();
     facets
 }
@@ -298,6 +311,6 @@ impl Policy for Given<'_> {
     fn choose(&mut self, _: impl Shape, index: usize, range: Interval, _: &Lanes) -> Choice {
         let mut mu = [0.0; LANES];
         mu[0] = self.mu[self.system.neurons()[index].variable];
-        Choice { mu, lower: [range.lower; LANES], upper: [range.upper; LANES] }
+        Choice::Own { mu, lower: [range.lower; LANES], upper: [range.upper; LANES] }
     }
 }

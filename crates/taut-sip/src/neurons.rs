@@ -85,7 +85,7 @@ impl<'a> NeuronSearch<'a> {
         let is_smooth = system
             .neurons()
             .iter()
-            .any(|neuron| matches!(neuron.kind, Activation::Sigmoid | Activation::Tanh));
+            .any(|neuron| !matches!(neuron.kind, Activation::Relu { .. } | Activation::Spread));
         let is_deep = system.layers().iter().filter(|layer| !layer.neurons.is_empty()).count() > 1;
         Self {
             problem,

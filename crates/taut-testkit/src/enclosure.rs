@@ -31,6 +31,12 @@ pub fn may_yield(
                 let terms = entries.map(|(column, weight)| times(read[column], &exact(weight)));
                 Some(terms.fold([&bias - &radius, bias + radius], |[a, b], [c, d]| [a + c, b + d]))
             }
+            Op::Product { sources, pairs } => {
+                let [x, y] =
+                    [pairs[index][0] as usize, graph.size(sources[0]) + pairs[index][1] as usize];
+                let ends = || read[x].iter().flat_map(|x| read[y].iter().map(move |y| x * y));
+                Some([ends().min()?, ends().max()?])
+            }
             Op::Divide { divisors, .. } => {
                 Some(times(read[index], &exact(divisors[index]).recip()))
             }

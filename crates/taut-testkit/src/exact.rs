@@ -51,6 +51,11 @@ fn run(graph: &Graph, input: &[f64]) -> Vec<Vec<Form>> {
         let element = |index: usize| match op {
             Op::Input => Form::constant(0, exact(input[index])),
             Op::Affine(affine) => Form::element(0, affine, index, &read),
+            Op::Product { sources, pairs } => {
+                let [x, y] =
+                    [pairs[index][0] as usize, graph.size(sources[0]) + pairs[index][1] as usize];
+                read[x].times(&read[y].at_origin())
+            }
             Op::Divide { divisors, .. } => read[index].times(&exact(divisors[index]).recip()),
             Op::Activation { kinds, .. } => {
                 Form::constant(0, activate(kinds[index], read[index].at_origin()))
@@ -70,6 +75,8 @@ pub fn activate(kind: Activation, z: BigRational) -> BigRational {
         Activation::Relu { .. } => z,
         Activation::Spread => BigRational::zero(),
         Activation::Sigmoid => exact(1.0 / (1.0 + (-float()).exp())),
+        Activation::Function(taut_core::Function::SQUARE) => &z * &z,
+        Activation::Function(function) => exact(function.value(float())),
         Activation::Tanh => exact(float().tanh()),
     }
 }

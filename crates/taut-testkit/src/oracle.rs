@@ -92,6 +92,7 @@ impl Piece {
                     radius => [self.choose(&value, &Form::constant(unknowns, exact(radius))), None],
                 }
             }
+            Op::Product { .. } => panic!("a product is not piecewise linear"),
             Op::Divide { divisors, .. } => {
                 let value = read[index].times(&exact(divisors[index]).recip());
                 [Some(self.with(value)), None]
@@ -104,7 +105,7 @@ impl Piece {
                         let below = below.map(|piece| piece.with(z.times(&exact(slope))));
                         [below, self.cut(&z, false).map(|piece| piece.with(z))]
                     }
-                    Activation::Sigmoid | Activation::Tanh => {
+                    Activation::Sigmoid | Activation::Tanh | Activation::Function(_) => {
                         panic!("a smooth activation has no rational value")
                     }
                     Activation::Spread => {
@@ -138,7 +139,7 @@ fn free_choices(op: &Op) -> usize {
     match op {
         Op::Affine(affine) => affine.radius.iter().filter(|radius| **radius != 0.0).count(),
         Op::Activation { kinds, .. } => kinds.iter().filter(|k| **k == Activation::Spread).count(),
-        Op::Input | Op::Divide { .. } => 0,
+        Op::Input | Op::Divide { .. } | Op::Product { .. } => 0,
     }
 }
 

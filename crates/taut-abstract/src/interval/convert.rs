@@ -3,7 +3,7 @@
 use taut_core::{Activation, Affine, Graph, Interval, Op};
 
 use super::arithmetic::{ONE, ZERO, plus, times};
-use super::{Function, IntervalError, IntervalLayer, IntervalNetwork};
+use super::{NodeFunction, IntervalError, IntervalLayer, IntervalNetwork};
 
 pub(super) const MOST_WEIGHTS: usize = 1 << 26;
 
@@ -26,6 +26,7 @@ impl IntervalNetwork {
         for op in chain.into_iter().rev() {
             match op {
                 Op::Input => {}
+                Op::Product { .. } => return Err(IntervalError::NotAChain),
                 Op::Affine(affine) => forms = compose(affine, &forms, width)?,
                 Op::Divide { divisors, .. } => {
                     for (form, divisor) in forms.iter_mut().zip(divisors) {
@@ -45,12 +46,12 @@ impl IntervalNetwork {
     }
 }
 
-fn function(kind: &Activation) -> Result<Function, IntervalError> {
+fn function(kind: &Activation) -> Result<NodeFunction, IntervalError> {
     match *kind {
-        Activation::Relu { slope } => Ok(Function::Relu(Interval::point(slope))),
-        Activation::Sigmoid => Ok(Function::Sigmoid),
-        Activation::Tanh => Ok(Function::Tanh),
-        Activation::Spread => Err(IntervalError::NotAChain),
+        Activation::Relu { slope } => Ok(NodeFunction::Relu(Interval::point(slope))),
+        Activation::Sigmoid => Ok(NodeFunction::Sigmoid),
+        Activation::Tanh => Ok(NodeFunction::Tanh),
+        Activation::Spread | Activation::Function(_) => Err(IntervalError::NotAChain),
     }
 }
 
@@ -80,5 +81,5 @@ fn layer(forms: &[Form], width: usize) -> Result<IntervalLayer, IntervalError> {
     for (row, form) in weights.chunks_mut(width + 1).zip(forms) {
         form.iter().for_each(|&(column, weight)| row[column] = weight);
     }
-    Ok(IntervalLayer::dense(width, weights, Function::Identity))
+    Ok(IntervalLayer::dense(width, weights, NodeFunction::Identity))
 }

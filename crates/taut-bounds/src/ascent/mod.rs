@@ -80,7 +80,7 @@ impl Policy for States {
             let beta = &self.betas[index].value;
             mu = lanes(|k| mu[k] - beta[k]);
         }
-        Choice { mu, lower: state.lower, upper: state.upper }
+        Choice::Own { mu, lower: state.lower, upper: state.upper }
     }
 }
 

@@ -5,12 +5,14 @@
 //! `μ`: for a ReLU they are the sides of the triangle relaxation.
 
 mod curve;
+mod general;
 mod relu;
 mod spread;
 
 use taut_core::{Activation, Interval};
 
 pub use curve::SCurve;
+pub use general::{Piecewise, Square};
 pub use relu::Relu;
 pub use spread::Spread;
 
@@ -97,6 +99,14 @@ macro_rules! with_shape {
             }
             taut_core::Activation::Tanh => {
                 let $shape = $crate::relaxation::SCurve::TANH;
+                $body
+            }
+            taut_core::Activation::Function(taut_core::Function::SQUARE) => {
+                let $shape = $crate::relaxation::Square;
+                $body
+            }
+            taut_core::Activation::Function(function) => {
+                let $shape = $crate::relaxation::Piecewise(function);
                 $body
             }
             taut_core::Activation::Spread => {

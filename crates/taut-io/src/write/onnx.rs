@@ -25,7 +25,9 @@ pub fn write_onnx(graph: &Graph, out: impl Write) -> io::Result<()> {
         return refuse("an ONNX model needs an input and an output");
     }
     let is_general = |op: &Op| match op {
-        Op::Activation { kinds, .. } => kinds.iter().any(|kind| matches!(kind, Activation::Function(_))),
+        Op::Activation { kinds, .. } => {
+            kinds.iter().any(|kind| matches!(kind, Activation::Function(_)))
+        }
         op => matches!(op, Op::Product { .. }),
     };
     if graph.nodes().any(|(_, op)| is_general(op)) {
