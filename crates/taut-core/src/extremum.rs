@@ -3,7 +3,8 @@
 //! The identities used here hold in the reals, so proofs need nothing new. In floats their sums
 //! round while the operations themselves do not, so a run takes a [`Shortcut`] past them.
 
-use crate::{Activation, Graph, Interval, Matrix, NodeId};
+use crate::head::log_sum_exp;
+use crate::{Activation, Graph, Head, Interval, Matrix, NodeId};
 
 /// A lower limit under this is too far off to be taken from a value and added back: the rounding
 /// that a bound must allow for would swamp the value.
@@ -16,6 +17,10 @@ pub(crate) enum Shortcut {
     Maximum(Vec<Vec<usize>>),
     /// Each element moved into its range.
     Clip(Vec<Interval>),
+    /// A softmax, or its logarithm, of each run of this many elements.
+    Softmax(Head, usize),
+    /// `ln Σ exp(z)` over each run of this many elements.
+    LogSumExp(usize),
 }
 
 impl Shortcut {
@@ -29,6 +34,10 @@ impl Shortcut {
             Self::Clip(ranges) => (values.iter().zip(ranges))
                 .map(|(value, range)| value.clamp(range.lower, range.upper))
                 .collect(),
+            Self::Softmax(head, size) => {
+                values.chunks(*size).flat_map(|run| head.apply(run)).collect()
+            }
+            Self::LogSumExp(size) => values.chunks(*size).map(log_sum_exp).collect(),
         }
     }
 }

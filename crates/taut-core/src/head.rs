@@ -1,6 +1,7 @@
-//! A softmax that follows a graph's output node.
+//! Softmax: as a head that follows a graph's output node, and spelt out in nodes.
 
-use crate::{Atom, Formula, Interval, Variable};
+use crate::extremum::Shortcut;
+use crate::{Activation, Atom, Formula, Function, Graph, Interval, Matrix, NodeId, Variable};
 
 /// A bound on the relative error of `exp`, and of `ln_1p(exp(-d))` where `d` was rounded once.
 /// That rounding costs `d < 746` units in the last place, which leaves thousands for the library.
@@ -74,6 +75,61 @@ impl Head {
             }
         };
         logits.iter().zip(after).map(range).collect()
+    }
+}
+
+/// `ln Σ exp(z)`, without overflow.
+pub(crate) fn log_sum_exp(logits: &[f64]) -> f64 {
+    let greatest = logits.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    greatest + logits.iter().map(|logit| (logit - greatest).exp()).sum::<f64>().ln()
+}
+
+impl Graph {
+    /// Appends nodes that apply `head` to each run of `size` elements of `source`, as
+    /// `exp(z_i - ln Σ exp(z_j))`.
+    ///
+    /// # Panics
+    /// If the runs do not fill `source`.
+    pub fn push_softmax(&mut self, source: NodeId, size: usize, head: Head) -> NodeId {
+        let totals = self.push_log_sum_exp(source, size);
+        let logarithms = self.push_differences(source, totals, size);
+        if head == Head::Softmax {
+            self.push_activation(logarithms, Activation::Function(Function::Exp));
+        }
+        self.shorten(source, Shortcut::Softmax(head, size))
+    }
+
+    /// Appends nodes that take `ln Σ exp(z)` over each run of `size` elements of `source`.
+    ///
+    /// It is `m + ln Σ exp(z - m)` for any `m`, so it does no harm that the weights of the mean,
+    /// which keeps the powers small, are rounded.
+    ///
+    /// # Panics
+    /// If the runs do not fill `source`.
+    pub fn push_log_sum_exp(&mut self, source: NodeId, size: usize) -> NodeId {
+        let width = self.size(source);
+        assert!(size > 0 && width.is_multiple_of(size), "the runs do not fit");
+        let runs = width / size;
+        let sums = |weight: f64| {
+            let row = |run: usize| (run * size..(run + 1) * size).map(move |at| (at, weight));
+            Matrix::from_rows(width, (0..runs).map(row))
+        };
+        let means = self.push_affine(&[source], sums(1.0 / size as f64), vec![0.0; runs]);
+        let centred = self.push_differences(source, means, size);
+        let powers = self.push_activation(centred, Activation::Function(Function::Exp));
+        let totals = self.push_affine(&[powers], sums(1.0), vec![0.0; runs]);
+        let logarithms = self.push_activation(totals, Activation::Function(Function::Log));
+        let rows = (0..runs).map(|run| [(run, 1.0), (runs + run, 1.0)]);
+        self.push_affine(&[means, logarithms], Matrix::from_rows(2 * runs, rows), vec![0.0; runs]);
+        self.shorten(source, Shortcut::LogSumExp(size))
+    }
+
+    /// Appends each element of `source` less the element of `shifts` for its run of `size`.
+    fn push_differences(&mut self, source: NodeId, shifts: NodeId, size: usize) -> NodeId {
+        let width = self.size(source);
+        let rows = (0..width).map(|at| [(at, 1.0), (width + at / size, -1.0)]);
+        let matrix = Matrix::from_rows(width + self.size(shifts), rows);
+        self.push_affine(&[source, shifts], matrix, vec![0.0; width])
     }
 }
 

@@ -3,6 +3,8 @@
 //! Nothing here changes a weight. Views are resolved by renumbering columns, or by a node that
 //! copies, and both are exact in the reals and in floats.
 
+mod products;
+
 use std::collections::BTreeMap;
 
 use taut_core::{Activation, Graph, Head, Interval, Matrix, NodeId, Op, SparseRows};
@@ -11,7 +13,7 @@ use super::fault::{Problem, Result, ensure, invalid};
 use super::shape::{self, MAX_ENTRIES};
 use super::tensor::{Cell, Tensor, Type};
 
-/// About the matrix entries and elements that a maximum or a clip takes for each operand.
+/// About the matrix entries and elements that a maximum, a clip or a softmax takes for each operand.
 const LOWERED_COST: usize = 8;
 
 /// A graph under construction.
@@ -146,6 +148,14 @@ impl Builder {
         }
         self.spend(LOWERED_COST * ranges.len())?;
         self.apply(input, input.shape().to_vec(), |graph, source| graph.push_clip(source, ranges))
+    }
+
+    /// `head` of each run of `size` elements of `input`, which the runs fill.
+    pub fn softmax(&mut self, input: &Tensor, size: usize, head: Head) -> Result<Tensor> {
+        self.spend(LOWERED_COST * shape::count(input.shape())?)?;
+        self.apply(input, input.shape().to_vec(), |graph, source| {
+            graph.push_softmax(source, size, head)
+        })
     }
 
     /// The node that `push` appends to one that holds `input`. For a constant, its value.

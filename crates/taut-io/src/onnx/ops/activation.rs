@@ -1,6 +1,6 @@
 //! Non-linear functions of each element.
 
-use taut_core::Activation;
+use taut_core::{Activation, Function};
 
 use crate::onnx::builder::Builder;
 use crate::onnx::call::Call;
@@ -11,6 +11,11 @@ use crate::onnx::tensor::Tensor;
 fn uniform(builder: &mut Builder, call: &Call, kind: Activation) -> Result<Tensor> {
     let input = call.input(0)?;
     builder.activate(input, vec![kind; shape::count(input.shape())?])
+}
+
+/// `function` of each element of `input`.
+pub fn mapped(builder: &mut Builder, input: &Tensor, function: Function) -> Result<Tensor> {
+    builder.activate(input, vec![Activation::Function(function); shape::count(input.shape())?])
 }
 
 pub fn relu(builder: &mut Builder, call: &Call) -> Result<Tensor> {

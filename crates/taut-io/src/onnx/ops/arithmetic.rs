@@ -3,6 +3,9 @@
 //! Two constants are folded in their own type, as a runtime would. For `float32` the result is
 //! computed in `f64` and rounded again, which for one such operation equals rounding once.
 
+use taut_core::{Activation, Function};
+
+use super::activation;
 use crate::onnx::builder::Builder;
 use crate::onnx::call::Call;
 use crate::onnx::fault::{Result, ensure, invalid, unsupported};
@@ -58,16 +61,24 @@ pub fn signed_sum(
     })
 }
 
-fn product(builder: &mut Builder, left: &Tensor, right: &Tensor) -> Result<Tensor> {
-    let pairs = Pairs::of(left, right)?;
+/// `left * right`.
+pub fn product(builder: &mut Builder, left: &Tensor, right: &Tensor) -> Result<Tensor> {
+    let mut pairs = Pairs::of(left, right)?;
     let kind = pairs.kind;
+    let variables = |pair: &(Cell, Cell)| match *pair {
+        (Variable(a, i), Variable(b, j)) => Some([(a, i), (b, j)]),
+        _ => None,
+    };
+    let factors: Vec<_> = pairs.cells.iter().filter_map(variables).collect();
+    if !factors.is_empty() {
+        let open = pairs.cells.iter_mut().filter(|pair| variables(pair).is_some());
+        open.zip(builder.products(&factors)?).for_each(|(pair, cell)| *pair = (Real(1.0), cell));
+    }
     pairs.sums(builder, |left, right| match (left, right) {
         (Real(a), Real(b)) => Ok([(1.0, kind.real(a * b)?)]),
         (Integer(a), Integer(b)) => Ok([(1.0, kind.integer(i128::from(a) * i128::from(b))?)]),
-        (Real(factor), cell @ Variable(..)) | (cell @ Variable(..), Real(factor)) => {
-            Ok([(factor, cell)])
-        }
-        _ => Err(unsupported!("a product of two values that depend on the input")),
+        (Real(factor), cell) | (cell, Real(factor)) => Ok([(factor, cell)]),
+        _ => unreachable!("the types match, and no pair of variables is left"),
     })
 }
 
@@ -93,8 +104,16 @@ pub fn negated(builder: &mut Builder, input: &Tensor) -> Result<Tensor> {
 }
 
 pub fn div(builder: &mut Builder, call: &Call) -> Result<Tensor> {
-    let (left, right) = (call.input(0)?, call.input(1)?);
+    quotient(builder, call.input(0)?, call.input(1)?)
+}
+
+/// `left / right`.
+pub fn quotient(builder: &mut Builder, left: &Tensor, right: &Tensor) -> Result<Tensor> {
     let kind = left.common_type(right)?;
+    if !right.is_constant() {
+        let reciprocals = activation::mapped(builder, right, Function::Power(-1.0))?;
+        return product(builder, left, &reciprocals);
+    }
     let shape = shape::broadcast(left.shape(), right.shape())?;
     let (left, right) = (left.broadcast(&shape)?, right.broadcast(&shape)?);
     if kind.precision().is_ok() {
@@ -105,4 +124,17 @@ pub fn div(builder: &mut Builder, call: &Call) -> Result<Tensor> {
         kind.integer(i128::from(a) / i128::from(b))
     });
     Tensor::new(kind, shape, quotients.collect::<Result<_>>()?)
+}
+
+pub fn pow(builder: &mut Builder, call: &Call) -> Result<Tensor> {
+    let (bases, exponents) = (call.input(0)?, call.input(1)?);
+    let shape = shape::broadcast(bases.shape(), exponents.shape())?;
+    let power = |cell: &Cell| match *cell {
+        Real(1.0) | Integer(1) => Ok(Activation::IDENTITY),
+        Real(exponent) => Ok(Activation::Function(Function::Power(exponent))),
+        Integer(exponent) => Ok(Activation::Function(Function::Power(exponent as f64))),
+        Variable(..) => Err(unsupported!("an exponent that depends on the input")),
+    };
+    let kinds = exponents.broadcast(&shape)?.cells()?.iter().map(power).collect::<Result<_>>()?;
+    builder.activate(&bases.broadcast(&shape)?, kinds)
 }

@@ -13,6 +13,8 @@ mod reshape;
 mod select;
 mod softmax;
 
+use taut_core::Function;
+
 use super::builder::Builder;
 use super::call::Call;
 use super::fault::{Result, ensure, invalid, unsupported};
@@ -28,13 +30,15 @@ pub enum Operator {
     Parts(fn(&Call) -> Result<Vec<Tensor>>),
     /// It yields a tensor by arithmetic.
     Nodes(fn(&mut Builder, &Call) -> Result<Tensor>),
+    /// It applies a function to each element.
+    Map(Function),
 }
 
 /// The operator called `name`, the most inputs it takes, and the attributes that it understands
 /// or that cannot change its result.
 #[rustfmt::skip]
 fn entry(name: &str) -> Option<(Operator, usize, &'static [&'static str])> {
-    use Operator::{Free, Nodes, Parts};
+    use Operator::{Free, Map, Nodes, Parts};
     Some(match name {
         "Abs" => (Nodes(activation::abs), 1, &[]),
         "Add" => (Nodes(arithmetic::add), 2, &["broadcast"]),
@@ -85,6 +89,18 @@ fn entry(name: &str) -> Option<(Operator, usize, &'static [&'static str])> {
         "Unsqueeze" => (Free(reshape::unsqueeze), 2, &["axes"]),
         "Upsample" => (Free(resample::resize), 2, &["mode", "scales"]),
         "Where" => (Free(select::choose), 3, &[]),
+        "Cos" => (Map(Function::Cos), 1, &[]),
+        "Sin" => (Map(Function::Sin), 1, &[]),
+        "Exp" => (Map(Function::Exp), 1, &[]),
+        "Log" => (Map(Function::Log), 1, &[]),
+        "Erf" => (Map(Function::Erf), 1, &[]),
+        "Sign" => (Map(Function::Sign), 1, &[]),
+        "Floor" => (Map(Function::Floor), 1, &[]),
+        "Softplus" => (Map(Function::Softplus), 1, &[]),
+        "HardSwish" => (Map(Function::HardSwish), 1, &[]),
+        "Pow" => (Nodes(arithmetic::pow), 2, &[]),
+        "Reciprocal" => (Map(Function::Power(-1.0)), 1, &[]),
+        "Sqrt" => (Map(Function::Power(0.5)), 1, &[]),
         _ => return None,
     })
 }
@@ -112,6 +128,7 @@ impl Operator {
             Self::Free(lower) => Ok(vec![lower(call)?]),
             Self::Parts(lower) => lower(call),
             Self::Nodes(lower) => Ok(vec![lower(builder, call)?]),
+            Self::Map(function) => Ok(vec![activation::mapped(builder, call.input(0)?, function)?]),
         }
     }
 }

@@ -1,11 +1,11 @@
-//! Matrix products in which at least one side is constant.
+//! Matrix products.
 
 use taut_core::{Matrix, SparseRows};
 
-use super::arithmetic::Pairs;
+use super::arithmetic::{self, Pairs};
 use crate::onnx::builder::Builder;
 use crate::onnx::call::Call;
-use crate::onnx::fault::{Result, ensure, invalid, unsupported};
+use crate::onnx::fault::{Result, ensure, invalid};
 use crate::onnx::shape;
 use crate::onnx::tensor::{self, Tensor};
 use crate::onnx::weights::Layout;
@@ -117,8 +117,9 @@ impl<'a> Product<'a> {
         let weights_right = self.right.tensor.is_constant();
         let (weights, input) =
             if weights_right { (&self.right, &self.left) } else { (&self.left, &self.right) };
-        let linear = weights.tensor.is_constant();
-        ensure!(linear, unsupported!("a product of two values that depend on the input"));
+        if !weights.tensor.is_constant() {
+            return self.lower_bilinear(builder, bias);
+        }
         shape::count(input.tensor.shape())?;
         let mut matrices = weights.matrices()?;
         let pairs = weights.groups(&self.batch).into_iter().zip(input.groups(&self.batch));
@@ -143,5 +144,27 @@ impl<'a> Product<'a> {
         };
         let bias = bias.unwrap_or_else(|| vec![0.0; matrix.rows()]);
         builder.affine(input.tensor, matrix, bias, self.shape)
+    }
+
+    /// Where neither side is constant: every product of two elements, and then their sums.
+    fn lower_bilinear(self, builder: &mut Builder, bias: Option<Vec<f64>>) -> Result<Tensor> {
+        let Self { left, right, batch, shape } = self;
+        let (sums, length) = (shape::count(&shape)?, left.layout.columns);
+        let terms = shape::count(&[sums, length])?;
+        let (left_cells, right_cells) = (left.tensor.cells()?, right.tensor.cells()?);
+        let (mut lefts, mut rights) = (Vec::with_capacity(terms), Vec::with_capacity(terms));
+        for (g, h) in left.groups(&batch).into_iter().zip(right.groups(&batch)) {
+            for i in 0..left.layout.rows {
+                for j in 0..right.layout.rows {
+                    lefts.extend((0..length).map(|at| left_cells[left.position(g, i, at)]));
+                    rights.extend((0..length).map(|at| right_cells[right.position(h, j, at)]));
+                }
+            }
+        }
+        let list = |cells| Tensor::new(left.tensor.kind, vec![terms], cells);
+        let products = arithmetic::product(builder, &list(lefts)?, &list(rights)?)?;
+        let rows = (0..sums).map(|sum| (sum * length..(sum + 1) * length).map(|at| (at, 1.0)));
+        let bias = bias.unwrap_or_else(|| vec![0.0; sums]);
+        builder.affine(&products, Matrix::from_rows(terms, rows), bias, shape)
     }
 }

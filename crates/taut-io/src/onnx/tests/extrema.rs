@@ -80,19 +80,3 @@ fn a_final_softmax_becomes_the_head() {
     let graph = Model::new(&[2]).node("y = LogSoftmax x").graph();
     assert_eq!(graph.evaluate(&[7.0, 7.0]), [0.5f64.ln(); 2]);
 }
-
-#[test]
-fn any_other_softmax_is_refused() {
-    let square = || Model::new(&[1, 2, 2]).node("y = Softmax x");
-    assert_eq!(square().opset(12).graph().evaluate(&[3.0; 4]), [0.25; 4]);
-    square().is_refused("a Softmax over 2 of 4 outputs");
-    square().opset(12).with("axis", 2).is_refused("a Softmax over 2 of 4 outputs");
-    let inner = Model::new(&[2]).node("p = Softmax x");
-    for model in [
-        inner.clone().node("y = Neg p"),
-        inner.clone().node("y = Softmax p"),
-        inner.output("x").output("p"),
-    ] {
-        model.is_refused("a Softmax that is not the last step");
-    }
-}

@@ -4,12 +4,12 @@ use super::{FLOAT64, Model, parse, proto, ramp};
 
 #[test]
 fn every_unsupported_node_is_named_at_once() {
-    let model = Model::new(&[2]).node("a = Mul x x").node("b = Mystery a").node("c = Relu b");
+    let model = Model::new(&[2]).node("a = Pow x x").node("b = Mystery a").node("c = Relu b");
     let mut model = model.node("d = Relu c").with("limit", 6.0).node("y = Relu d");
     model.graph.nodes[4].domain = "org.example".into();
     model.is_refused(
         "4 problems:
-  node \"a\" (Mul): a product of two values that depend on the input is not supported
+  node \"a\" (Pow): an exponent that depends on the input is not supported
   node \"b\" (Mystery): this operator is not supported
   node \"d\" (Relu): the attribute \"limit\" is not supported
   node \"y\" (Relu): the domain \"org.example\" is not supported",
@@ -39,7 +39,6 @@ fn mismatches_are_explained() {
     model("y = MatMul x w").is_refused("[1, 2] and [3, 1] cannot be multiplied");
     model("y = Concat x w").with("axis", 0).is_refused("cannot be joined");
     model("y = Div x w").is_refused("a divisor is zero");
-    model("y = Div w x").is_refused("a divisor that depends on the input");
     model("y = Add x v").is_refused("the tensor \"v\" has no value");
     model("y = Add x y").is_refused("depends on itself");
     model("y = Add x").is_refused("input 1 is missing");
