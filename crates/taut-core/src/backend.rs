@@ -1,6 +1,7 @@
 //! What a backend is asked, and what it may answer.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use crate::{Conjunction, Deadline, Graph, Interval, NodeId, Region, Witness};
 
@@ -61,6 +62,7 @@ pub struct Search<'a> {
 pub struct Counts {
     domains: AtomicU64,
     candidates: AtomicU64,
+    frontier: Mutex<Option<(usize, f64)>>,
 }
 
 impl Counts {
@@ -72,6 +74,16 @@ impl Counts {
     /// Counts an input that was replayed on the original network.
     pub fn add_candidate(&self) {
         self.candidates.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Records how many domains are open, and the lowest bound among them.
+    pub fn set_frontier(&self, open: usize, bound: f64) {
+        *self.frontier.lock().unwrap_or_else(PoisonError::into_inner) = Some((open, bound));
+    }
+
+    /// What [`Counts::set_frontier`] last recorded. A proof needs every bound above zero.
+    pub fn frontier(&self) -> Option<(usize, f64)> {
+        *self.frontier.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The parts of the search space that were bounded.

@@ -123,6 +123,9 @@ impl<D: Domain, W: Default + Send> Frontier<D, W> {
         drop(state);
         rayon::in_place_scope(|scope| self.run(scope, &turn));
         let mut state = self.lock();
+        let lowest =
+            state.stack.iter().chain(state.heap.peek().map(|ranked| &ranked.1)).map(D::bound);
+        search.counts.set_frontier(state.count(), lowest.fold(0.0, f64::min));
         match (state.answer.take(), state.undecided) {
             (Some(answer), _) => Err(answer),
             _ if state.count() > 0 => Ok(state.spent),

@@ -23,8 +23,9 @@ const SOME_INPUTS: usize = 64;
 const TRIAL: u64 = 10_000_000;
 const HANDICAP: f64 = 8.0;
 
-/// The first turn of a search, in processor cycles. Turns then grow with the work done so far.
+/// The first and the longest turn of a search, in processor cycles. Turns grow with the work done so far.
 const FIRST_TURN: u64 = 400_000;
+const LONGEST_TURN: u64 = 2_000_000_000;
 
 /// The shares of the work that go to a search that is behind and to the attack, the leader's being 1.
 const TRAILING_SHARE: f64 = 0.08;
@@ -92,7 +93,7 @@ pub(crate) fn take_turns(problem: &Problem) -> Result<Infallible, Answer> {
     let mut attacker = problem.search.attack.then(|| Attacker::new(problem));
     let (mut leader, mut due) = (0, 0);
     while !problem.search.deadline.expired() {
-        let turn = FIRST_TURN.max(due / 4);
+        let turn = (due / 4).clamp(FIRST_TURN, LONGEST_TURN);
         due += turn;
         for (index, runner) in runners.iter_mut().enumerate() {
             runner.credit += turn as f64 * if index == leader { 1.0 } else { TRAILING_SHARE };

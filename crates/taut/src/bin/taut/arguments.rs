@@ -23,6 +23,9 @@ pub struct Strategy {
     /// How many threads to use [default: one per core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS))]
     pub threads: Option<u16>,
+    /// Answer unknown rather than hold more memory than this [default: 80% of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = crate::memory::bytes)]
+    pub memory: Option<u64>,
     /// The seed of all random choices
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
@@ -46,7 +49,7 @@ impl Strategy {
 
     /// The words that give another `taut` process the same strategy.
     pub fn to_words(&self) -> Vec<String> {
-        let Self { abstraction, merging, threads, seed, no_attack } = self;
+        let Self { abstraction, merging, threads, memory, seed, no_attack } = self;
         let abstraction = abstraction.and_then(|value| value.to_possible_value());
         let selection = merging.selection.and_then(|value| value.to_possible_value());
         let words = [
@@ -54,6 +57,7 @@ impl Strategy {
             merging.size.map(|size| format!("--size={size}")),
             selection.map(|value| format!("--selection={}", value.get_name())),
             threads.map(|threads| format!("--threads={threads}")),
+            memory.map(|bytes| format!("--memory={bytes}B")),
             Some(format!("--seed={seed}")),
             no_attack.then(|| "--no-attack".to_owned()),
         ];

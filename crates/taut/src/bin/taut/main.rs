@@ -9,6 +9,7 @@ mod failure;
 mod inputs;
 #[cfg(feature = "train")]
 mod inspect;
+mod memory;
 mod outcome;
 mod output;
 mod reduce;

@@ -10,6 +10,7 @@ use taut::{Deadline, Options, Report, Verdict};
 use crate::arguments::{Backends, Strategy, seconds};
 use crate::failure::{Failure, Status};
 use crate::inputs::Inputs;
+use crate::memory::Budget;
 use crate::outcome::{Outcome, Reduction};
 use crate::output;
 use crate::watchdog::{Interrupt, Stop, Watchdog};
@@ -95,7 +96,7 @@ fn decide(
     rayon::spawn(move || drop(sender.send(search(&inputs, &kinds, &options))));
 
     let cut_off = |verdict| (verdict, arguments.backend.to_string(), None);
-    let watchdog = Watchdog { start, limit: *timeout, interrupt, counts: &counts };
+    let watchdog = Watchdog { start, limit: *timeout, memory: Budget::new(strategy.memory), interrupt, counts: &counts };
     let (verdict, backend, reduction) = match watchdog.wait(&results) {
         Ok(report) => {
             let Report { verdict, backend, refinements, original_neurons, abstract_neurons } =
@@ -104,6 +105,7 @@ fn decide(
         }
         Err(Stop::TimedOut) => cut_off(Verdict::TimedOut),
         Err(Stop::Interrupted) => cut_off(Verdict::Unknown("interrupted".into())),
+        Err(Stop::OutOfMemory(budget)) => cut_off(Verdict::Unknown(format!("the memory budget of {} MB is used up", budget >> 20))),
         Err(Stop::Crashed) => cut_off(Verdict::Unknown("an internal error in taut".into())),
     };
     Ok(Outcome {

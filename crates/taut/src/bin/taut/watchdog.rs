@@ -10,6 +10,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use taut::Counts;
 
 use crate::failure::Failure;
+use crate::memory::Budget;
 use crate::output;
 
 /// How often a wait looks for Ctrl-C.
@@ -44,6 +45,8 @@ impl Interrupt {
 pub enum Stop {
     TimedOut,
     Interrupted,
+    /// The process holds more than this many bytes.
+    OutOfMemory(u64),
     /// The work dropped its sender, which only a panic does.
     Crashed,
 }
@@ -52,6 +55,7 @@ pub enum Stop {
 pub struct Watchdog<'a> {
     pub start: Instant,
     pub limit: Option<Duration>,
+    pub memory: Budget,
     pub interrupt: &'a Interrupt,
     pub counts: &'a Counts,
 }
@@ -75,11 +79,17 @@ impl Watchdog<'_> {
             if self.limit.is_some_and(|limit| elapsed.saturating_sub(GRACE) >= limit) {
                 break Err(Stop::TimedOut);
             }
+            if let Some(budget) = self.memory.exceeded() {
+                break Err(Stop::OutOfMemory(budget));
+            }
             if elapsed >= QUIET && io::stderr().is_terminal() {
                 let (domains, seconds) = (self.counts.domains(), elapsed.as_secs_f64());
                 let rate = domains as f64 / seconds;
+                let frontier = self.counts.frontier().map_or(String::new(), |(open, bound)| {
+                    format!("bound {bound:.3e}, {open} open, ")
+                });
                 output::status(format_args!(
-                    "{CLEAR_LINE}{domains} domains, {rate:.0} a second, {seconds:.1} s"
+                    "{CLEAR_LINE}{frontier}{domains} domains, {rate:.0} a second, {seconds:.1} s"
                 ));
                 drawn = true;
             }
