@@ -3,13 +3,16 @@
 //! Nothing here changes a weight. Views are resolved by renumbering columns, or by a node that
 //! copies, and both are exact in the reals and in floats.
 
+mod patterns;
 mod products;
+mod sources;
 
 use std::collections::BTreeMap;
 
-use taut_core::{Activation, Graph, Head, Interval, Matrix, NodeId, Op, SparseRows};
+use taut_core::{Activation, Graph, Head, Interval, Matrix, NodeId, Op, Precision, SparseRows};
 
-use super::fault::{Problem, Result, ensure, invalid};
+use self::sources::{Sources, renumber};
+use super::fault::{Problem, Result, ensure, invalid, unsupported};
 use super::shape::{self, MAX_ENTRIES};
 use super::tensor::{Cell, Tensor, Type};
 
@@ -21,11 +24,13 @@ pub struct Builder {
     graph: Graph,
     /// The matrix entries and elements made so far.
     spent: usize,
+    /// For each node that stands for comparisons, the pairs whose first is said to be the greater.
+    comparisons: BTreeMap<NodeId, Vec<(Cell, Cell)>>,
 }
 
 impl Builder {
     pub fn new(graph: Graph) -> Self {
-        Self { graph, spent: 0 }
+        Self { graph, spent: 0, comparisons: BTreeMap::new() }
     }
 
     /// Accounts for `entries` more matrix entries or elements, before they are made.
@@ -37,6 +42,15 @@ impl Builder {
 
     pub fn is_exhausted(&self) -> bool {
         self.spent > MAX_ENTRIES
+    }
+
+    /// Refuses a value that depends on the input unless it has the one type in which a run rounds.
+    pub fn check_operand(&self, operand: &Tensor) -> Result<()> {
+        match (operand.kind, self.graph.precision()) {
+            (Type::Float32, Precision::Single) | (Type::Float64, Precision::Double) => Ok(()),
+            _ if operand.is_constant() => Ok(()),
+            (kind, _) => Err(foreign(kind)),
+        }
     }
 
     /// The tensor `matrix * input + bias`, where `input` is flattened.
@@ -158,6 +172,17 @@ impl Builder {
         })
     }
 
+    /// `ln Σ exp(z)` over each run of `size` elements of `input`, which the runs fill.
+    pub fn log_sum_exp(
+        &mut self,
+        input: &Tensor,
+        size: usize,
+        shape: Vec<usize>,
+    ) -> Result<Tensor> {
+        self.spend(LOWERED_COST * shape::count(input.shape())?)?;
+        self.apply(input, shape, |graph, source| graph.push_log_sum_exp(source, size))
+    }
+
     /// The node that `push` appends to one that holds `input`. For a constant, its value.
     fn apply(
         &mut self,
@@ -174,17 +199,6 @@ impl Builder {
         }
         let source = self.materialise(&input.cells()?);
         view(push(&mut self.graph, source), 0, input.kind, shape)
-    }
-
-    /// The tensor of which `input` is the plain ReLU, if there is one.
-    pub fn before_relu(&self, input: &Tensor) -> Result<Option<Tensor>> {
-        let argument = |cell: &Cell| {
-            let Cell::Variable(node, index) = *cell else { return None };
-            let Op::Activation { source, kinds } = self.graph.op(node) else { return None };
-            (kinds[index as usize] == Activation::RELU).then_some(Cell::Variable(*source, index))
-        };
-        let cells: Option<Vec<Cell>> = input.cells()?.iter().map(argument).collect();
-        cells.map(|cells| Tensor::new(input.kind, input.shape().to_vec(), cells)).transpose()
     }
 
     /// Makes runs apply `head` to the output.
@@ -214,73 +228,19 @@ impl Builder {
     }
 }
 
+/// Why a value of this type may not depend on the input.
+pub fn foreign(kind: Type) -> Problem {
+    match kind {
+        Type::Float16 | Type::BFloat16 => {
+            unsupported!("computing in {kind:?}, rather than only storing weights in it,")
+        }
+        Type::Float32 | Type::Float64 => unsupported!("computing in both Float32 and Float64"),
+        _ => unsupported!("this use of a {kind:?} that depends on the input"),
+    }
+}
+
 /// The elements of `node` from `first` on, as a tensor.
 pub fn view(node: NodeId, first: usize, kind: Type, shape: Vec<usize>) -> Result<Tensor> {
     let indices = first..first + shape::count(&shape)?;
     Tensor::new(kind, shape, indices.map(|index| Cell::Variable(node, index as u32)).collect())
-}
-
-/// `matrix` with each column moved to its place in `columns`, or dropped if it has none.
-fn renumber(matrix: &Matrix, columns: &[Option<usize>], width: usize) -> Matrix {
-    let mut result = SparseRows::new(width);
-    let mut entries = Vec::new();
-    for row in 0..matrix.rows() {
-        let moved = |(column, weight): (usize, f64)| Some((columns[column]?, weight));
-        entries.extend(matrix.row(row).entries().filter_map(moved));
-        entries.sort_unstable_by_key(|entry| entry.0);
-        result.push(entries.drain(..));
-    }
-    result.finish()
-}
-
-/// The nodes to which some cells refer, laid end to end in the order of their first use.
-struct Sources {
-    /// The first column of each node.
-    starts: BTreeMap<NodeId, usize>,
-    width: usize,
-}
-
-impl Sources {
-    fn of<'a>(graph: &Graph, cells: impl Iterator<Item = &'a Cell>) -> Self {
-        let mut sources = Self { starts: BTreeMap::new(), width: 0 };
-        for cell in cells {
-            if let Cell::Variable(node, _) = *cell
-                && !sources.starts.contains_key(&node)
-            {
-                sources.starts.insert(node, sources.width);
-                sources.width += graph.size(node);
-            }
-        }
-        sources
-    }
-
-    fn nodes(&self) -> Vec<NodeId> {
-        let mut nodes: Vec<NodeId> = self.starts.keys().copied().collect();
-        nodes.sort_by_key(|node| self.starts[node]);
-        nodes
-    }
-
-    /// The column of `cell`, unless it is a constant.
-    fn column(&self, cell: Cell) -> Option<usize> {
-        match cell {
-            Cell::Variable(node, index) => Some(self.starts[&node] + index as usize),
-            _ => None,
-        }
-    }
-
-    /// Whether `cells` are all the columns in order.
-    fn are_exactly(&self, cells: &[Cell]) -> bool {
-        cells.iter().map(|&cell| self.column(cell)).eq((0..self.width).map(Some))
-    }
-
-    /// The column of each cell, if none occurs twice and every constant is zero. Otherwise weights
-    /// would have to be added up or multiplied out, which rounds.
-    fn distinct_columns(&self, cells: &[Cell]) -> Option<Vec<Option<usize>>> {
-        let mut used = vec![false; self.width];
-        let column = |&cell: &Cell| match self.column(cell) {
-            Some(column) => (!std::mem::replace(&mut used[column], true)).then_some(Some(column)),
-            None => (cell == Cell::Real(0.0)).then_some(None),
-        };
-        cells.iter().map(column).collect()
-    }
 }

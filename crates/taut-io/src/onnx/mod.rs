@@ -6,6 +6,7 @@
 mod builder;
 mod call;
 mod fault;
+mod half;
 #[cfg(feature = "data")]
 pub(crate) mod layers;
 mod ops;
@@ -25,7 +26,7 @@ use std::path::Path;
 
 use bytes::Bytes;
 use prost::Message;
-use taut_core::Graph;
+use taut_core::{Graph, Precision};
 
 use self::builder::Builder;
 use self::call::Call;
@@ -92,6 +93,7 @@ impl<'a> Scope<'a> {
         for input in graph.inputs.iter().filter(|input| !given.contains(input.name.as_str())) {
             let mut declare = || {
                 let (kind, shape) = signature(input)?;
+                ensure!(kind.half().is_none(), builder::foreign(kind));
                 let precision = kind.precision()?;
                 let uniform = *shared.get_or_insert(precision) == precision;
                 ensure!(uniform, unsupported!("a mix of float types"));
@@ -104,7 +106,20 @@ impl<'a> Scope<'a> {
             self.tensors.insert(&input.name, Some(tensor));
         }
         let precision = shared.ok_or_else(|| whole(invalid!("it has no input")))?;
-        Ok(Builder::new(Graph::new(total, precision)))
+        // A model that first of all narrows its inputs runs in `float32`.
+        let reads_input = |node: &&proto::Node| {
+            node.inputs.iter().any(|name| self.tensors.contains_key(name.as_str()))
+        };
+        let narrows = |node: &proto::Node| {
+            let to_single = |it: &proto::Attribute| {
+                matches!(Type::from_code(it.integer), Ok(Type::Float32)) && it.name == "to"
+            };
+            node.operator == "Cast" && node.attributes.iter().any(to_single)
+        };
+        let mut readers =
+            graph.nodes.iter().filter(reads_input).filter(|it| it.operator != "Shape").peekable();
+        let narrowed = readers.peek().is_some() && readers.all(narrows);
+        Ok(Builder::new(Graph::new(total, if narrowed { Precision::Single } else { precision })))
     }
 
     /// Decodes the initializers that are read.
@@ -141,6 +156,10 @@ impl<'a> Scope<'a> {
         }
         let call = Call { node, inputs, opset: self.opset, store: &self.store, usage: &self.usage };
         let results = operator.lower(builder, &call)?;
+        // Widening is exact, and a comparison is checked where it is used.
+        for result in results.iter().filter(|it| !matches!(it.kind, Type::Float64 | Type::Bool)) {
+            builder.check_operand(result)?;
+        }
         builder.spend(results.iter().map(Tensor::len).sum())?;
         Ok(Some(results))
     }

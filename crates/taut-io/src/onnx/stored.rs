@@ -30,6 +30,14 @@ impl<'a> Store<'a> {
         let kind = Type::from_code(stored.element_type.into())?;
         let shape = shape::sizes(&stored.dimensions)?;
         let raw = if stored.is_external { self.external(stored)? } else { stored.raw_data.clone() };
+        if let Some(half) = kind.half() {
+            let words = match raw.is_empty() {
+                true => stored.int32_data.iter().map(|&word| word.into()).collect(),
+                false => integers(&raw, |word| u16::from_le_bytes(word).into())?,
+            };
+            let values: Vec<f32> = words.into_iter().map(|word| half.decode(word as u16)).collect();
+            return Tensor::from_packed(kind, shape, Packed::from_singles(&values));
+        }
         if let Ok(precision) = kind.precision() {
             let packed = match kind {
                 _ if !raw.is_empty() => Packed::new(raw, precision)?,

@@ -10,12 +10,15 @@ use ndarray::{ArrayD, ArrayViewD, CowArray, IxDyn};
 use taut_core::{NodeId, Precision};
 
 use super::fault::{Problem, Result, ensure, invalid, unsupported};
+use super::half::Half;
 use super::shape;
 use super::weights::Packed;
 
 /// The type of a tensor's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
+    Float16,
+    BFloat16,
     Float32,
     Float64,
     Int32,
@@ -32,19 +35,32 @@ impl Type {
             7 => return Ok(Self::Int64),
             9 => return Ok(Self::Bool),
             11 => return Ok(Self::Float64),
+            10 => return Ok(Self::Float16),
+            16 => return Ok(Self::BFloat16),
             2 => "uint8",
             3 => "int8",
-            10 => "float16",
-            16 => "bfloat16",
             _ => &code.to_string(),
         };
         Err(unsupported!("the element type {name}"))
     }
 
-    /// The precision of a float type.
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::Int32 | Self::Int64)
+    }
+
+    /// The format of a float type of 16 bits.
+    pub fn half(self) -> Option<Half> {
+        match self {
+            Self::Float16 => Some(Half::FLOAT16),
+            Self::BFloat16 => Some(Half::BFLOAT16),
+            _ => None,
+        }
+    }
+
+    /// The least precision that holds every number of a float type.
     pub fn precision(self) -> Result<Precision> {
         match self {
-            Self::Float32 => Ok(Precision::Single),
+            Self::Float16 | Self::BFloat16 | Self::Float32 => Ok(Precision::Single),
             Self::Float64 => Ok(Precision::Double),
             _ => Err(unsupported!("{self:?} in place of a float type")),
         }
@@ -52,7 +68,8 @@ impl Type {
 
     /// `value` rounded to this float type.
     pub fn real(self, value: f64) -> Result<Cell> {
-        let value = self.precision()?.round(value);
+        let precision = self.precision()?;
+        let value = self.half().map_or(precision.round(value), |half| half.round(value));
         ensure!(value.is_finite(), Problem::NotFinite);
         Ok(Cell::Real(value))
     }
@@ -61,7 +78,7 @@ impl Type {
     pub fn integer(self, value: i128) -> Result<Cell> {
         let held = match self {
             Self::Float32 => return self.real((value as f32).into()),
-            Self::Float64 => return self.real(value as f64),
+            Self::Float16 | Self::BFloat16 | Self::Float64 => return self.real(value as f64),
             Self::Int32 => i32::try_from(value).map(i64::from),
             Self::Int64 => i64::try_from(value),
             Self::Bool => Ok((value != 0).into()),
@@ -119,6 +136,11 @@ impl Tensor {
     pub fn from_array(kind: Type, array: ArrayViewD<Cell>) -> Result<Self> {
         shape::count(array.shape())?;
         Self::new(kind, array.shape().to_vec(), flatten(array))
+    }
+
+    /// The float `value` as a tensor without axes.
+    pub fn scalar(kind: Type, value: f64) -> Result<Self> {
+        Self::new(kind, vec![], vec![kind.real(value)?])
     }
 
     /// A list of `int64`.

@@ -40,7 +40,15 @@ impl Builder {
 
     /// The product of `a` and `b` as a function of one element, if it has a known form.
     fn as_function(&self, [a, b]: [Element; 2]) -> Option<(Element, Function)> {
-        (a == b).then_some((a, Function::SQUARE))
+        let cell = |(node, at): Element| Cell::Variable(node, at);
+        let gates = |gate: Element, value: Element| {
+            self.before_sigmoid(cell(gate)).and_then(|it| self.ratio(it, cell(value))) == Some(1.0)
+        };
+        if a == b {
+            return Some((a, Function::SQUARE));
+        }
+        let gated = [(a, b), (b, a)].into_iter().find(|&(value, gate)| gates(gate, value));
+        gated.map(|(value, _)| (value, Function::Silu))
     }
 
     /// A node that holds all `elements`, and their positions in it.

@@ -94,6 +94,21 @@ pub fn mul(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     product(builder, call.input(0)?, call.input(1)?)
 }
 
+/// `factor * input`, for floats.
+pub fn scaled(builder: &mut Builder, input: &Tensor, factor: f64) -> Result<Tensor> {
+    product(builder, input, &Tensor::scalar(input.kind, factor)?)
+}
+
+pub fn sum(builder: &mut Builder, call: &Call) -> Result<Tensor> {
+    let add = |total: Tensor, at| signed_sum(builder, &total, 1, call.input(at)?);
+    (1..call.inputs.len()).try_fold(call.input(0)?.clone(), add)
+}
+
+pub fn mean(builder: &mut Builder, call: &Call) -> Result<Tensor> {
+    let sums = sum(builder, call)?;
+    builder.divide(&sums, vec![call.inputs.len() as f64; shape::count(sums.shape())?])
+}
+
 pub fn neg(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     negated(builder, call.input(0)?)
 }
@@ -128,13 +143,28 @@ pub fn quotient(builder: &mut Builder, left: &Tensor, right: &Tensor) -> Result<
 
 pub fn pow(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     let (bases, exponents) = (call.input(0)?, call.input(1)?);
+    if bases.is_constant() && !exponents.is_constant() {
+        return exponential(builder, bases, exponents);
+    }
     let shape = shape::broadcast(bases.shape(), exponents.shape())?;
     let power = |cell: &Cell| match *cell {
         Real(1.0) | Integer(1) => Ok(Activation::IDENTITY),
         Real(exponent) => Ok(Activation::Function(Function::Power(exponent))),
         Integer(exponent) => Ok(Activation::Function(Function::Power(exponent as f64))),
-        Variable(..) => Err(unsupported!("an exponent that depends on the input")),
+        Variable(..) => {
+            Err(unsupported!("a power whose base and exponent both depend on the input"))
+        }
     };
     let kinds = exponents.broadcast(&shape)?.cells()?.iter().map(power).collect::<Result<_>>()?;
     builder.activate(&bases.broadcast(&shape)?, kinds)
+}
+
+/// `exp(exponents * ln(bases))`. The logarithm is irrational, so it is a node and not a weight.
+fn exponential(builder: &mut Builder, bases: &Tensor, exponents: &Tensor) -> Result<Tensor> {
+    let positive = bases.reals("base")?.iter().all(|base| *base > 0.0);
+    ensure!(positive, unsupported!("a variable power of a base that is not positive"));
+    let bases = builder.pinned(bases)?;
+    let logarithms = activation::mapped(builder, &bases, Function::Log)?;
+    let arguments = product(builder, exponents, &logarithms)?;
+    activation::mapped(builder, &arguments, Function::Exp)
 }

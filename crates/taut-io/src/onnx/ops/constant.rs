@@ -42,31 +42,62 @@ pub fn shape(call: &Call) -> Result<Tensor> {
     Tensor::from_integers(axes.map(|axis| shape[axis] as i64))
 }
 
+pub fn size(call: &Call) -> Result<Tensor> {
+    Tensor::from_integers([call.input(0)?.len() as i64])?.reshaped(vec![])
+}
+
 pub fn cast(call: &Call) -> Result<Tensor> {
-    let input = call.input(0)?;
-    let kind = Type::from_code(required(call.integer("to")?, "the type")?)?;
-    if kind == input.kind {
-        return Ok(input.clone());
+    converted(call.input(0)?, Type::from_code(required(call.integer("to")?, "the type")?)?)
+}
+
+pub fn cast_like(call: &Call) -> Result<Tensor> {
+    converted(call.input(0)?, call.input(1)?.kind)
+}
+
+/// `input` in the type `kind`. A float that depends on the input only changes its label; the
+/// builder refuses it if a run would have to round it.
+pub fn converted(input: &Tensor, kind: Type) -> Result<Tensor> {
+    let widens = matches!(
+        (input.kind, kind),
+        (Type::Float16 | Type::BFloat16, Type::Float32 | Type::Float64)
+            | (Type::Float32, Type::Float64)
+    );
+    if widens || kind == input.kind {
+        let mut same = input.clone();
+        same.kind = kind;
+        return Ok(same);
     }
+    let between_floats = input.kind.precision().and(kind.precision()).is_ok();
     let convert = |cell: &Cell| match (*cell, kind) {
+        (Variable(..), _) if between_floats => Ok(*cell),
         (Variable(..), _) => {
-            Err(unsupported!("a change of type in a value that depends on the input"))
+            Err(unsupported!("a cast from {:?} to {kind:?} that depends on the input", input.kind))
         }
         (Integer(value), _) => kind.integer(value.into()),
-        (Real(value), Type::Float32 | Type::Float64) => kind.real(value),
         (Real(value), Type::Bool) => Ok(Integer((value != 0.0).into())),
         (Real(value), Type::Int32 | Type::Int64) => kind.integer(value as i128),
+        (Real(value), _) => kind.real(value),
     };
     let cells = input.cells()?.iter().map(convert).collect::<Result<_>>()?;
     Tensor::new(kind, input.shape().to_vec(), cells)
 }
 
-pub fn equal(call: &Call) -> Result<Tensor> {
-    let (left, right) = (call.input(0)?, call.input(1)?);
-    let known = left.is_constant() && right.is_constant();
-    ensure!(known, unsupported!("a comparison of values that depend on the input"));
-    let Pairs { shape, cells, .. } = Pairs::of(left, right)?;
-    Tensor::new(Type::Bool, shape, cells.iter().map(|(a, b)| Integer((a == b).into())).collect())
+/// `Mod`. The result has the sign of the divisor, or with `fmod` that of the dividend.
+pub fn remainder(call: &Call) -> Result<Tensor> {
+    let Pairs { kind, shape, cells } = Pairs::of(call.input(0)?, call.input(1)?)?;
+    let floors = !call.flag("fmod", false)?;
+    let remainder = |pair| match pair {
+        (_, Integer(0) | Real(0.0)) => Err(invalid!("a divisor is zero")),
+        (Integer(a), Integer(b)) => {
+            let (rest, b) = (i128::from(a) % i128::from(b), i128::from(b));
+            kind.integer(if floors && rest * b < 0 { rest + b } else { rest })
+        }
+        (Real(a), Real(b)) => {
+            kind.real(if floors && a % b * b.signum() < 0.0 { a % b + b } else { a % b })
+        }
+        _ => Err(unsupported!("a remainder that depends on the input")),
+    };
+    Tensor::new(kind, shape, cells.into_iter().map(remainder).collect::<Result<_>>()?)
 }
 
 pub fn range(call: &Call) -> Result<Tensor> {

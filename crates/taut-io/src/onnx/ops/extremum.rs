@@ -84,18 +84,34 @@ fn limit(call: &Call, name: &str, index: usize) -> Result<Option<f64>> {
 }
 
 pub fn max(builder: &mut Builder, call: &Call) -> Result<Tensor> {
-    extremum(builder, call, true)
+    extremum(builder, &operands(call)?, true)
 }
 
 pub fn min(builder: &mut Builder, call: &Call) -> Result<Tensor> {
-    extremum(builder, call, false)
+    extremum(builder, &operands(call)?, false)
+}
+
+/// The inputs of `call`; at least one.
+fn operands(call: &Call) -> Result<Vec<Tensor>> {
+    (0..call.inputs.len().max(1)).map(|at| call.input(at).cloned()).collect()
+}
+
+/// The least element of `input` in each of `groups`.
+pub fn minimum(
+    builder: &mut Builder,
+    input: &Tensor,
+    groups: Vec<Vec<usize>>,
+    shape: Vec<usize>,
+) -> Result<Tensor> {
+    let opposites = negated(builder, input)?;
+    let greatest = builder.maximum(&opposites, groups, shape)?;
+    negated(builder, &greatest)
 }
 
 /// The greatest or the least of the inputs, element by element. The constants among them make one
 /// limit, to which the extremum of the others is clipped.
-fn extremum(builder: &mut Builder, call: &Call, greatest: bool) -> Result<Tensor> {
-    let first = call.input(0)?;
-    let inputs = (0..call.inputs.len()).map(|at| call.input(at)).collect::<Result<Vec<_>>>()?;
+pub fn extremum(builder: &mut Builder, inputs: &[Tensor], greatest: bool) -> Result<Tensor> {
+    let first = &inputs[0];
     let shape = inputs.iter().try_fold(Vec::new(), |shape, input| {
         input.common_type(first)?.precision()?;
         shape::broadcast(&shape, input.shape())
@@ -126,9 +142,7 @@ fn extremum(builder: &mut Builder, call: &Call, greatest: bool) -> Result<Tensor
     } else if greatest {
         builder.maximum(&rivals, groups, shape)?
     } else {
-        let opposites = negated(builder, &rivals)?;
-        let greatest = builder.maximum(&opposites, groups, shape)?;
-        negated(builder, &greatest)?
+        minimum(builder, &rivals, groups, shape)?
     };
     builder.clip(&winners, ranges)
 }

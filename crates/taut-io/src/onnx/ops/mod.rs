@@ -1,17 +1,21 @@
-//! The table of operators.
+//! Finding and lowering operators.
 
 mod activation;
 mod arithmetic;
+mod compare;
 mod constant;
 mod convolution;
 mod extremum;
 mod normalise;
+mod pad;
 mod pool;
 mod product;
-mod resample;
+mod reduce;
 mod reshape;
+mod resize;
 mod select;
 mod softmax;
+mod table;
 
 use taut_core::Function;
 
@@ -19,7 +23,7 @@ use super::builder::Builder;
 use super::call::Call;
 use super::fault::{Result, ensure, invalid, unsupported};
 use super::proto;
-use super::tensor::Tensor;
+use super::tensor::{Tensor, Type};
 
 /// How an operator is lowered.
 #[derive(Clone, Copy)]
@@ -30,86 +34,27 @@ pub enum Operator {
     Parts(fn(&Call) -> Result<Vec<Tensor>>),
     /// It yields a tensor by arithmetic.
     Nodes(fn(&mut Builder, &Call) -> Result<Tensor>),
+    /// Likewise, and it also folds integer constants.
+    Whole(fn(&mut Builder, &Call) -> Result<Tensor>),
+    /// It yields several tensors by arithmetic.
+    Several(fn(&mut Builder, &Call) -> Result<Vec<Tensor>>),
     /// It applies a function to each element.
     Map(Function),
 }
 
-/// The operator called `name`, the most inputs it takes, and the attributes that it understands
-/// or that cannot change its result.
-#[rustfmt::skip]
-fn entry(name: &str) -> Option<(Operator, usize, &'static [&'static str])> {
-    use Operator::{Free, Map, Nodes, Parts};
-    Some(match name {
-        "Abs" => (Nodes(activation::abs), 1, &[]),
-        "Add" => (Nodes(arithmetic::add), 2, &["broadcast"]),
-        "AveragePool" => (Nodes(pool::average_pool), 1, pool::AVERAGE_ATTRIBUTES),
-        "BatchNormalization" => (Nodes(normalise::batch_normalisation), 5, normalise::ATTRIBUTES),
-        "Cast" => (Free(constant::cast), 1, &["to", "saturate"]),
-        "Clip" => (Nodes(extremum::clip), 3, &["min", "max"]),
-        "Concat" => (Free(select::concat), usize::MAX, &["axis"]),
-        "Constant" => (Free(constant::constant), 0, constant::FORMS),
-        "ConstantOfShape" => (Free(constant::of_shape), 1, &["value"]),
-        "Conv" => (Nodes(convolution::conv), 3, convolution::ATTRIBUTES),
-        "ConvTranspose" => (Nodes(convolution::transposed), 3, convolution::TRANSPOSED_ATTRIBUTES),
-        "Div" => (Nodes(arithmetic::div), 2, &["broadcast"]),
-        "Dropout" => (Free(reshape::dropout), 3, &["ratio", "seed", "is_test"]),
-        "Equal" => (Free(constant::equal), 2, &["broadcast"]),
-        "Expand" => (Free(select::expand), 2, &[]),
-        "Flatten" => (Free(reshape::flatten), 1, &["axis"]),
-        "Gather" => (Free(select::gather), 2, &["axis"]),
-        "Gemm" => (Nodes(product::gemm), 3, &["alpha", "beta", "transA", "transB", "broadcast"]),
-        "GlobalAveragePool" => (Nodes(pool::global_average_pool), 1, &[]),
-        "GlobalMaxPool" => (Nodes(extremum::global_max_pool), 1, &[]),
-        "Identity" => (Free(reshape::identity), 1, &[]),
-        "LeakyRelu" => (Nodes(activation::leaky_relu), 1, &["alpha"]),
-        "LogSoftmax" => (Nodes(softmax::log_softmax), 1, &["axis"]),
-        "MatMul" => (Nodes(product::matmul), 2, &[]),
-        "Max" => (Nodes(extremum::max), usize::MAX, &[]),
-        "MaxPool" => (Nodes(extremum::max_pool), 1, extremum::POOL_ATTRIBUTES),
-        "Min" => (Nodes(extremum::min), usize::MAX, &[]),
-        "Mul" => (Nodes(arithmetic::mul), 2, &["broadcast"]),
-        "Neg" => (Nodes(arithmetic::neg), 1, &[]),
-        "PRelu" => (Nodes(activation::prelu), 2, &[]),
-        "Pad" => (Free(resample::pad), 4, &["mode", "pads", "paddings", "value"]),
-        "Range" => (Free(constant::range), 3, &[]),
-        "ReduceMean" => (Nodes(pool::reduce_mean), 2, pool::REDUCE_ATTRIBUTES),
-        "ReduceSum" => (Nodes(pool::reduce_sum), 2, pool::REDUCE_ATTRIBUTES),
-        "Relu" => (Nodes(activation::relu), 1, &[]),
-        "Reshape" => (Free(reshape::reshape), 2, &["shape", "allowzero"]),
-        "Resize" => (Free(resample::resize), 4, resample::RESIZE_ATTRIBUTES),
-        "Shape" => (Free(constant::shape), 1, &["start", "end"]),
-        "Sigmoid" => (Nodes(activation::sigmoid), 1, &[]),
-        "Slice" => (Free(select::slice), 5, &["starts", "ends", "axes"]),
-        "Softmax" => (Nodes(softmax::softmax), 1, &["axis"]),
-        "Split" => (Parts(select::split), 2, &["axis", "split", "num_outputs"]),
-        "Squeeze" => (Free(reshape::squeeze), 2, &["axes"]),
-        "Sub" => (Nodes(arithmetic::sub), 2, &["broadcast"]),
-        "Tanh" => (Nodes(activation::tanh), 1, &[]),
-        "Transpose" => (Free(select::transpose), 1, &["perm"]),
-        "Unsqueeze" => (Free(reshape::unsqueeze), 2, &["axes"]),
-        "Upsample" => (Free(resample::resize), 2, &["mode", "scales"]),
-        "Where" => (Free(select::choose), 3, &[]),
-        "Cos" => (Map(Function::Cos), 1, &[]),
-        "Sin" => (Map(Function::Sin), 1, &[]),
-        "Exp" => (Map(Function::Exp), 1, &[]),
-        "Log" => (Map(Function::Log), 1, &[]),
-        "Erf" => (Map(Function::Erf), 1, &[]),
-        "Sign" => (Map(Function::Sign), 1, &[]),
-        "Floor" => (Map(Function::Floor), 1, &[]),
-        "Softplus" => (Map(Function::Softplus), 1, &[]),
-        "HardSwish" => (Map(Function::HardSwish), 1, &[]),
-        "Pow" => (Nodes(arithmetic::pow), 2, &[]),
-        "Reciprocal" => (Map(Function::Power(-1.0)), 1, &[]),
-        "Sqrt" => (Map(Function::Power(0.5)), 1, &[]),
-        _ => return None,
-    })
-}
-
 /// The operator of `node`, if all that the node says is understood.
 pub fn find(node: &proto::Node) -> Result<Operator> {
-    ensure!(proto::is_standard(&node.domain), unsupported!("the domain {:?}", node.domain));
-    let (operator, inputs, attributes) =
-        entry(&node.operator).ok_or_else(|| unsupported!("this operator"))?;
+    let is_standard = proto::is_standard(&node.domain);
+    let is_named = |name: &str| match name.rsplit_once('.') {
+        Some(parts) => parts == (&node.domain, &node.operator),
+        None => is_standard && name == node.operator,
+    };
+    let mut entries = table::TABLE.iter().flat_map(|group| group.1);
+    let &(name, operator, inputs, attributes) =
+        entries.find(|entry| is_named(entry.0)).ok_or_else(|| match is_standard {
+            true => unsupported!("this operator"),
+            false => unsupported!("this operator of the domain {:?}", node.domain),
+        })?;
     ensure!(node.inputs.len() <= inputs, invalid!("it has more than {inputs} inputs"));
     for (at, proto::Attribute { name, .. }) in node.attributes.iter().enumerate() {
         // The earliest operator sets allow this hint about memory on any node.
@@ -118,17 +63,54 @@ pub fn find(node: &proto::Node) -> Result<Operator> {
         let repeated = node.attributes[..at].iter().any(|earlier| earlier.name == *name);
         ensure!(!repeated, invalid!("the attribute {name} is given twice"));
     }
+    // Resizing does no arithmetic unless a mode asks for it.
+    let picks = |it: &proto::Attribute| it.name != "mode" || it.text == "nearest";
+    if matches!(name, "Resize" | "Upsample") && node.attributes.iter().all(picks) {
+        return Ok(Operator::Free(resize::nearest));
+    }
     Ok(operator)
 }
 
 impl Operator {
     /// The results of `call`, in the order of the node's outputs.
     pub fn lower(self, builder: &mut Builder, call: &Call) -> Result<Vec<Tensor>> {
+        let computes = !matches!(self, Self::Free(_) | Self::Parts(_));
+        for (at, input) in call.inputs.iter().enumerate() {
+            let is_condition = at == 0 && call.node.operator == "Where";
+            if let Some(input) = input.filter(|_| computes && !is_condition) {
+                builder.check_operand(input)?;
+            }
+        }
         match self {
             Self::Free(lower) => Ok(vec![lower(call)?]),
             Self::Parts(lower) => lower(call),
-            Self::Nodes(lower) => Ok(vec![lower(builder, call)?]),
+            Self::Whole(lower) if call.input(0)?.kind.is_integer() => {
+                Ok(vec![through_floats(lower, builder, call)?])
+            }
+            Self::Nodes(lower) | Self::Whole(lower) => Ok(vec![lower(builder, call)?]),
+            Self::Several(lower) => lower(builder, call),
             Self::Map(function) => Ok(vec![activation::mapped(builder, call.input(0)?, function)?]),
         }
     }
+}
+
+/// Folds integer constants as `float64`, in the range where that is exact.
+fn through_floats(
+    lower: fn(&mut Builder, &Call) -> Result<Tensor>,
+    builder: &mut Builder,
+    call: &Call,
+) -> Result<Tensor> {
+    let exact = |floats: Tensor| {
+        let fit = floats.reals("operand")?.iter().all(|value| value.abs() < 2f64.powi(53));
+        ensure!(fit, unsupported!("this operator on integers of more than 53 bits"));
+        Ok(floats)
+    };
+    // The second input of a reduction lists axes.
+    let operands = if call.node.operator.starts_with("Reduce") { 1 } else { call.inputs.len() };
+    let widen = |input: &Tensor| exact(constant::converted(input, Type::Float64)?);
+    let floats = call.inputs[..operands].iter().map(|input| input.map(widen).transpose());
+    let floats = floats.collect::<Result<Vec<_>>>()?;
+    let inputs = floats.iter().map(Option::as_ref).chain(call.inputs[operands..].iter().copied());
+    let result = lower(builder, &Call { inputs: inputs.collect(), ..*call })?;
+    constant::converted(&exact(result)?, call.input(0)?.kind)
 }

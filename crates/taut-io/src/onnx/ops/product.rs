@@ -27,7 +27,7 @@ pub fn gemm(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     let product = Product::new(left, Side::new(b, call.flag("transB", false)?)?)?;
     let c = match call.optional(2).filter(|_| beta != 0.0) {
         Some(c) => c.clone(),
-        None => Tensor::new(a.kind, vec![], vec![a.kind.real(0.0)?])?,
+        None => Tensor::scalar(a.kind, 0.0)?,
     };
     a.common_type(&c)?;
     let c = c.broadcast(&product.shape)?;

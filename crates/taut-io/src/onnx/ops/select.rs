@@ -2,7 +2,6 @@
 
 use ndarray::{Axis, Slice};
 
-use super::arithmetic::Pairs;
 use crate::onnx::call::{Call, required};
 use crate::onnx::fault::{Result, ensure, invalid};
 use crate::onnx::shape;
@@ -139,12 +138,31 @@ pub fn expand(call: &Call) -> Result<Tensor> {
     input.broadcast(&shape::broadcast(input.shape(), &asked)?)
 }
 
-/// `Where`. Its condition is constant, as no operator makes a boolean from the input.
-pub fn choose(call: &Call) -> Result<Tensor> {
-    let (condition, yes, no) = (call.input(0)?, call.input(1)?, call.input(2)?);
-    let shape = shape::broadcast(condition.shape(), yes.shape())?;
-    let Pairs { kind, shape, cells } = Pairs::of(&yes.broadcast(&shape)?, no)?;
-    let choices = condition.broadcast(&shape)?.integers()?.into_iter().zip(cells);
-    let cells = choices.map(|(holds, (yes, no))| if holds != 0 { yes } else { no }).collect();
-    Tensor::new(kind, shape, cells)
+pub fn tile(call: &Call) -> Result<Tensor> {
+    let mut result = call.input(0)?.clone();
+    let repeats = shape::sizes(&call.input(1)?.integers()?)?;
+    ensure!(repeats.len() == result.rank(), invalid!("{repeats:?} is not a count for each axis"));
+    for (axis, count) in repeats.into_iter().enumerate() {
+        let size = result.shape()[axis];
+        let picks = (0..size).map(Pick::At).cycle().take(shape::count(&[size, count])?);
+        result = take(&result, axis, &picks.collect::<Vec<_>>())?;
+    }
+    Ok(result)
+}
+
+/// `Trilu`.
+pub fn triangle(call: &Call) -> Result<Tensor> {
+    let input = call.input(0)?;
+    let &[.., rows, columns] = input.shape() else { return Err(invalid!("it takes matrices")) };
+    let diagonal = match call.optional(1) {
+        Some(diagonal) => diagonal.reshaped(vec![])?.integers()?[0],
+        None => 0,
+    };
+    let (upper, zero) = (call.flag("upper", true)?, input.kind.integer(0)?);
+    let keep = |(at, &cell): (usize, &Cell)| {
+        let own = (at % columns) as i64 - (at / columns % rows) as i64;
+        if own == diagonal || (own > diagonal) == upper { cell } else { zero }
+    };
+    let cells = input.cells()?.iter().enumerate().map(keep).collect();
+    Tensor::new(input.kind, input.shape().to_vec(), cells)
 }

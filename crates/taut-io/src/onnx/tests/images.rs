@@ -98,7 +98,19 @@ fn resize_picks_the_nearest_element() {
     sized().gives([1, 3]);
     sized().with("nearest_mode", "round_prefer_ceil").gives([2, 4]);
     sized().with("coordinate_transformation_mode", "align_corners").gives([1, 4]);
-    sized().with("mode", "linear").is_refused("the mode \"linear\" is not supported");
+    sized().with("mode", "cubic").is_refused("the mode \"cubic\" is not supported");
+}
+
+#[test]
+fn resize_interpolates_along_each_axis() {
+    let resized = |sizes| {
+        Model::new(&[2, 2]).integers("n", sizes).node("y = Resize x _ _ n").with("mode", "linear")
+    };
+    resized(&[1, 4]).gives([2., 2.25, 2.75, 3.]);
+    resized(&[3, 2])
+        .with("coordinate_transformation_mode", "align_corners")
+        .gives([1, 2, 2, 3, 3, 4]);
+    resized(&[1, 4]).with("antialias", 1).is_refused("antialiasing");
 }
 
 #[test]

@@ -3,8 +3,10 @@
 mod dense;
 mod extrema;
 mod files;
+mod functions;
 mod images;
 mod refusals;
+mod types;
 mod views;
 
 use std::path::Path;

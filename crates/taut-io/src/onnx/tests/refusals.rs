@@ -9,10 +9,10 @@ fn every_unsupported_node_is_named_at_once() {
     model.graph.nodes[4].domain = "org.example".into();
     model.is_refused(
         "4 problems:
-  node \"a\" (Pow): an exponent that depends on the input is not supported
+  node \"a\" (Pow): a power whose base and exponent both depend on the input is not supported
   node \"b\" (Mystery): this operator is not supported
   node \"d\" (Relu): the attribute \"limit\" is not supported
-  node \"y\" (Relu): the domain \"org.example\" is not supported",
+  node \"y\" (Relu): this operator of the domain \"org.example\" is not supported",
     );
 }
 
@@ -43,10 +43,10 @@ fn mismatches_are_explained() {
     model("y = Add x y").is_refused("depends on itself");
     model("y = Add x").is_refused("input 1 is missing");
     model("w = Relu x").is_refused("tensor \"w\": defined twice");
-    model("y = Cast x").with("to", 11).is_refused("a change of type");
+    model("y = Cast x").with("to", 7).is_refused("a cast from Float32 to Int64");
     model("y = Flatten x").with("axis", 1.0).is_refused("axis has the wrong type");
     model("y = Add x v").floats("v", &[3], &[1.]).is_refused("initializer \"v\": 1 elements");
-    Model::of_type(10).input("x", &[1]).is_refused("input \"x\": the element type float16");
+    Model::of_type(10).input("x", &[1]).is_refused("input \"x\": computing in Float16");
     let double =
         proto::Tensor { element_type: FLOAT64, double_data: vec![1.], ..Default::default() };
     model("y = Add x v").stored("v", &[], double).is_refused("Float32 and Float64 do not match");
