@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::region::Ends;
-use crate::{Atom, Formula, Property, Region};
+use crate::{Atom, Formula, Property, Region, Variable};
 
 /// The most inequalities that the disjunctive normal form of a property may hold.
 const EXPANSION_LIMIT: usize = 20_000_000;
@@ -58,24 +58,25 @@ struct Group<'a> {
 impl<'a> Cases<'a> {
     /// Multiplies `property` out and groups the disjuncts by their box.
     pub fn new(property: &'a Property) -> Result<Self, CaseError> {
-        let (mut atoms, mut choices) = (Vec::new(), Vec::new());
-        flatten(&property.formula, &mut atoms, &mut choices);
-        let (bounds, shared): (Vec<_>, Vec<_>) = atoms.into_iter().partition(|a| Ends::takes(a));
+        let (mut atoms, choices) = flatten(&property.formula);
         let mut ends = Ends::unbounded(property.inputs);
-        bounds.into_iter().for_each(|atom| ends.restrict(atom));
+        let shared = Vec::from_iter(atoms.extract_if(.., |atom| !atom.bounds_an_input()));
+        atoms.into_iter().for_each(|atom| ends.restrict(atom));
 
         let disjuncts = product(&choices)?;
         if disjuncts.len().saturating_mul(shared.len()) > EXPANSION_LIMIT {
             return Err(CaseError::TooLarge);
         }
         let mut groups: Vec<Group> = Vec::new();
-        let mut latest = HashMap::new();
-        for disjunct in disjuncts {
-            let (bounds, rest): (Vec<_>, Vec<_>) =
-                disjunct.into_iter().partition(|a| Ends::takes(a));
-            let key: Vec<_> = (bounds.iter())
-                .map(|atom| (atom.terms[0].0, atom.bound.nearest().to_bits()))
-                .collect();
+        let mut latest = HashMap::with_capacity(disjuncts.len());
+        for mut bounds in disjuncts {
+            let rest = Vec::from_iter(bounds.extract_if(.., |atom| !atom.bounds_an_input()));
+            // Boxes with one key are compared in full, so a clash only costs some sharing.
+            let key = bounds.iter().fold(0u64, |key, atom| {
+                let input = if let Variable::Input(index) = atom.terms[0].0 { index } else { 0 };
+                let mixed = key.rotate_left(29) ^ atom.bound.nearest().to_bits() ^ input as u64;
+                mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            });
             let index = latest.entry(key).or_insert(groups.len());
             match groups.get_mut(*index) {
                 Some(group) if group.bounds == bounds => group.disjuncts.push(rest),
@@ -120,34 +121,44 @@ impl<'a> Cases<'a> {
     }
 }
 
-/// Sorts the conjuncts of `formula` into inequalities and real disjunctions.
-fn flatten<'a>(formula: &'a Formula, atoms: &mut Vec<&'a Atom>, choices: &mut Vec<&'a [Formula]>) {
-    match formula {
-        Formula::Atom(atom) => atoms.push(atom),
-        Formula::Or(parts) if parts.len() != 1 => choices.push(parts),
-        Formula::And(parts) | Formula::Or(parts) => {
-            parts.iter().for_each(|part| flatten(part, atoms, choices));
+/// The conjuncts of `formula`, sorted into inequalities and real disjunctions.
+fn flatten(formula: &Formula) -> (Vec<&Atom>, Vec<&[Formula]>) {
+    let length = if let Formula::And(parts) = formula { parts.len() } else { 1 };
+    let (mut atoms, mut choices) = (Vec::with_capacity(length), Vec::new());
+    for conjunct in formula.conjuncts() {
+        match conjunct {
+            Formula::Atom(atom) => atoms.push(atom),
+            Formula::And(parts) | Formula::Or(parts) => choices.push(&parts[..]),
         }
     }
+    (atoms, choices)
 }
 
 /// The disjunctive normal form of a conjunction of disjunctions.
 fn product<'a>(choices: &[&'a [Formula]]) -> Result<Vec<Vec<&'a Atom>>, CaseError> {
     let size = |terms: &[Vec<&Atom>]| terms.iter().map(|term| term.len() + 1).sum::<usize>();
-    let mut terms = vec![Vec::new()];
+    let mut terms: Vec<Vec<&Atom>> = vec![Vec::new()];
     for choice in choices {
         let (mut options, mut options_size) = (Vec::new(), 0);
         for part in *choice {
-            let (mut atoms, mut inner) = (Vec::new(), Vec::new());
-            flatten(part, &mut atoms, &mut inner);
+            let (atoms, inner) = flatten(part);
+            let mut add = |option: Vec<&'a Atom>| {
+                options_size += option.len() + 1;
+                options.push(option);
+                if options_size > EXPANSION_LIMIT { Err(CaseError::TooLarge) } else { Ok(()) }
+            };
+            if inner.is_empty() {
+                add(atoms)?;
+                continue;
+            }
             for mut option in product(&inner)? {
                 option.extend(&atoms);
-                options_size += option.len() + 1;
-                if options_size > EXPANSION_LIMIT {
-                    return Err(CaseError::TooLarge);
-                }
-                options.push(option);
+                add(option)?;
             }
+        }
+        if matches!(&terms[..], [only] if only.is_empty()) {
+            terms = options;
+            continue;
         }
         if size(&terms) * options.len() + options_size * terms.len() > 2 * EXPANSION_LIMIT {
             return Err(CaseError::TooLarge);
@@ -162,7 +173,7 @@ fn product<'a>(choices: &[&'a [Formula]]) -> Result<Vec<Vec<&'a Atom>>, CaseErro
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Variable::{self, Input, Output};
+    use crate::Variable::{Input, Output};
     use crate::{Interval, Precision};
 
     fn at_most(terms: &[(Variable, f64)], bound: &str) -> Formula {

@@ -105,6 +105,17 @@ impl Op {
             }
         }
     }
+
+    pub(crate) fn sources_mut(&mut self) -> &mut [NodeId] {
+        match self {
+            Self::Input => &mut [],
+            Self::Affine(affine) => &mut affine.sources,
+            Self::Product { sources, .. } => sources,
+            Self::Divide { source, .. } | Self::Activation { source, .. } => {
+                std::slice::from_mut(source)
+            }
+        }
+    }
 }
 
 /// A network with one flat input and one flat output.
@@ -174,6 +185,11 @@ impl Graph {
         self.output
     }
 
+    /// What [`Graph::shorten`] recorded for `node`.
+    pub(crate) fn shortcut(&self, node: NodeId) -> Option<&(NodeId, Shortcut)> {
+        self.shortcuts.get(&node)
+    }
+
     /// The graph without the nodes that its output does not need.
     pub fn pruned(mut self) -> Self {
         let mut needed = vec![false; self.ops.len()];
@@ -186,15 +202,10 @@ impl Graph {
         let mut pruned = Self { head: self.head, ..Self::new(self.inputs, self.precision) };
         let mut renamed = vec![Self::INPUT; needed.len()];
         for (index, mut op) in self.ops.into_iter().enumerate().filter(|it| needed[it.0]) {
-            let sources = match &mut op {
-                Op::Input => continue,
-                Op::Affine(affine) => &mut affine.sources[..],
-                Op::Product { sources, .. } => &mut sources[..],
-                Op::Divide { source, .. } | Op::Activation { source, .. } => {
-                    std::slice::from_mut(source)
-                }
-            };
-            sources.iter_mut().for_each(|source| *source = renamed[source.0]);
+            if index == Self::INPUT.0 {
+                continue;
+            }
+            op.sources_mut().iter_mut().for_each(|source| *source = renamed[source.0]);
             renamed[index] = pruned.push(op);
             if let Some((source, shortcut)) = self.shortcuts.remove(&NodeId(index)) {
                 pruned.shorten(renamed[source.0], shortcut);

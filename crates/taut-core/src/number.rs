@@ -15,6 +15,16 @@ use crate::Interval;
 /// Decimal exponents beyond this are refused: floats end near 1e±308, and exact powers cost time.
 const EXPONENT_LIMIT: u32 = 2_000;
 
+/// The powers of ten that are floats.
+const POWERS_OF_TEN: [f64; 23] = {
+    let (mut powers, mut exponent) = ([1.0; 23], 1);
+    while exponent < powers.len() {
+        powers[exponent] = 10.0 * powers[exponent - 1];
+        exponent += 1;
+    }
+    powers
+};
+
 /// An exact rational number beside its nearest `f64`.
 ///
 /// Most constants are only ever compared or enclosed, so a decimal keeps its digits and becomes a
@@ -62,6 +72,12 @@ impl Number {
             Exact::Float => Interval::point(self.nearest),
             _ => Interval::point(self.nearest).widened(),
         }
+    }
+
+    /// The float that the number is known to equal.
+    #[inline]
+    pub fn as_float(&self) -> Option<f64> {
+        matches!(self.exact, Exact::Float).then_some(self.nearest)
     }
 
     /// Whether the number is exactly zero.
@@ -117,7 +133,46 @@ impl Number {
 
     #[inline]
     fn is_float(&self, value: f64) -> bool {
-        matches!(self.exact, Exact::Float) && self.nearest == value
+        self.as_float() == Some(value)
+    }
+
+    /// The sum of two floats, if nothing is lost in rounding it.
+    #[inline]
+    fn float_sum(&self, other: &Self) -> Option<Self> {
+        let (a, b) = (self.as_float()?, other.as_float()?);
+        // Taking the larger of the two from the rounded sum is exact, so it shows any loss.
+        (a + b - a == b && a + b - b == a).then(|| (a + b).into())
+    }
+
+    /// Reads a numeral that has no exponent and whose digits fit 64 bits, in one pass.
+    #[inline]
+    fn from_plain(text: &str) -> Option<Self> {
+        let unsigned = text.strip_prefix('-').unwrap_or(text).as_bytes();
+        let (mut digits, mut point) = (0u64, None);
+        for (at, &byte) in unsigned.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' => digits = digits.checked_mul(10)?.checked_add((byte - b'0').into())?,
+                b'.' if at > 0 && point.is_none() => point = Some(at),
+                _ => return None,
+            }
+        }
+        let decimals = point.map_or(0, |at| unsigned.len() - 1 - at);
+        let power = POWERS_OF_TEN.get(decimals).filter(|_| !unsigned.is_empty())?;
+        // The quotient of two floats is rounded once, and so to the nearest.
+        let nearest = match digits < 1 << f64::MANTISSA_DIGITS {
+            true if unsigned.len() < text.len() => -(digits as f64 / power),
+            true => digits as f64 / power,
+            false => text.parse().ok()?,
+        };
+        Some(Self::decimal(nearest, digits, -(decimals as i32)))
+    }
+
+    #[inline]
+    fn decimal(nearest: f64, digits: u64, exponent: i32) -> Self {
+        match is_dyadic(digits, exponent) {
+            true => Self { nearest, exact: Exact::Float },
+            false => Self { nearest, exact: Exact::Decimal { digits, exponent } },
+        }
     }
 }
 
@@ -129,6 +184,9 @@ fn scaled(digits: BigInt, exponent: i32, sign: f64) -> BigRational {
 
 /// Whether `digits * 10^exponent` is surely a float: its odd part is whole and fits 53 bits.
 fn is_dyadic(digits: u64, exponent: i32) -> bool {
+    if exponent < 0 && !digits.is_multiple_of(5) {
+        return false;
+    }
     let odd = digits >> digits.trailing_zeros().min(63);
     let odd = 5u64.checked_pow(exponent.unsigned_abs()).and_then(|fives| match exponent {
         0.. => odd.checked_mul(fives),
@@ -147,6 +205,9 @@ impl FromStr for Number {
 
     /// Reads a decimal such as `3`, `-0.5` or `1.25E+6`.
     fn from_str(text: &str) -> Result<Self, NumberError> {
+        if let Some(number) = Self::from_plain(text) {
+            return Ok(number);
+        }
         let nearest: f64 = text.parse().map_err(|_| NumberError::Malformed)?;
         // The text is now known to be a signed numeral, or a word such as `inf`.
         let (whole, rest) = leading_digits(text.strip_prefix(['+', '-']).unwrap_or(text));
@@ -164,15 +225,13 @@ impl FromStr for Number {
             .ok_or(NumberError::OutOfRange)?;
         let digits = numerals()
             .try_fold(0u64, |sum, byte| sum.checked_mul(10)?.checked_add(u64::from(byte - b'0')));
-        let exact = match digits {
-            Some(digits) if is_dyadic(digits, exponent) => Exact::Float,
-            Some(digits) => Exact::Decimal { digits, exponent },
+        Ok(match digits {
+            Some(digits) => Self::decimal(nearest, digits, exponent),
             None => {
                 let digits = numerals().fold(BigInt::ZERO, |sum, byte| sum * 10 + (byte - b'0'));
-                return Ok(scaled(digits, exponent, nearest).into());
+                scaled(digits, exponent, nearest).into()
             }
-        };
-        Ok(Self { nearest, exact })
+        })
     }
 }
 
@@ -217,7 +276,8 @@ impl Add for &Number {
     fn add(self, other: Self) -> Number {
         match (self, other) {
             (zero, rest) | (rest, zero) if zero.is_zero() => rest.clone(),
-            _ => (self.rational() + other.rational()).into(),
+            _ => (self.float_sum(other))
+                .unwrap_or_else(|| (self.rational() + other.rational()).into()),
         }
     }
 }
@@ -317,6 +377,20 @@ mod tests {
             for (a, b) in near.iter().flat_map(|a| near.iter().map(move |b| (a, b))) {
                 assert_eq!(a.cmp(b), a.rational().cmp(&b.rational()), "{a:?} {b:?}");
             }
+        }
+    }
+
+    #[test]
+    fn the_quick_paths_agree_with_the_general_ones() {
+        for step in 0..2_000u64 {
+            let digits = step.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (step % 64);
+            let text = format!("{digits:025}");
+            let (whole, fraction) = text.split_at(1 + step as usize % 25);
+            let text = format!("{}{whole}.{fraction}", ["", "-"][step as usize / 7 % 2]);
+            let (quick, general) = (number(&text), number(&format!("{text}e0")));
+            assert_eq!((quick.nearest, quick.rational()), (general.nearest, general.rational()));
+            let (a, b) = (Number::from(quick.nearest), Number::from(step as f64));
+            assert_eq!((&a + &b).rational(), a.rational() + b.rational());
         }
     }
 

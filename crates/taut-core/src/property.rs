@@ -45,6 +45,11 @@ impl Atom {
         sum < bound || (sum == bound && !self.strict)
     }
 
+    /// Whether this is a plain bound on one input.
+    pub fn bounds_an_input(&self) -> bool {
+        matches!(self.terms[..], [(Variable::Input(_), _)])
+    }
+
     /// The left side less the right, in floats: at most zero where the inequality holds.
     pub fn excess(&self, inputs: &[f64], outputs: &[f64]) -> f64 {
         let terms = (self.terms.iter())
@@ -73,6 +78,61 @@ pub enum Formula {
     And(Vec<Formula>),
     /// At least one of the parts holds.
     Or(Vec<Formula>),
+}
+
+impl Formula {
+    /// Whether the formula holds, given which of its inequalities do.
+    pub fn holds(&self, atom_holds: &impl Fn(&Atom) -> bool) -> bool {
+        match self {
+            Self::Atom(atom) => atom_holds(atom),
+            Self::And(parts) => parts.iter().all(|part| part.holds(atom_holds)),
+            Self::Or(parts) => parts.iter().any(|part| part.holds(atom_holds)),
+        }
+    }
+
+    /// All inequalities, from left to right.
+    pub fn atoms(&self) -> impl Iterator<Item = &Atom> {
+        self.leaves(true).filter_map(Self::as_atom)
+    }
+
+    /// The inequalities and disjunctions whose conjunction the formula is.
+    pub fn conjuncts(&self) -> impl Iterator<Item = &Self> {
+        self.leaves(false)
+    }
+
+    /// The inequality, if the formula is one.
+    pub fn as_atom(&self) -> Option<&Atom> {
+        if let Self::Atom(atom) = self { Some(atom) } else { None }
+    }
+
+    /// The formula with each inequality replaced.
+    pub fn rewritten(&self, replace: &impl Fn(&Atom) -> Self) -> Self {
+        let all = |parts: &[Self]| parts.iter().map(|part| part.rewritten(replace)).collect();
+        match self {
+            Self::Atom(atom) => replace(atom),
+            Self::And(parts) => Self::And(all(parts)),
+            Self::Or(parts) => Self::Or(all(parts)),
+        }
+    }
+
+    fn leaves(&self, enters_choices: bool) -> impl Iterator<Item = &Self> {
+        let (mut current, mut outer) = (std::slice::from_ref(self).iter(), Vec::new());
+        std::iter::from_fn(move || {
+            loop {
+                match current.next() {
+                    None => current = outer.pop()?,
+                    Some(leaf @ Self::Atom(_)) => return Some(leaf),
+                    Some(leaf @ Self::Or(parts)) if !enters_choices && parts.len() != 1 => {
+                        return Some(leaf);
+                    }
+                    Some(Self::And(parts) | Self::Or(parts)) => {
+                        let rest = std::mem::replace(&mut current, parts.iter());
+                        outer.extend(Some(rest).filter(|rest| rest.len() > 0));
+                    }
+                }
+            }
+        })
+    }
 }
 
 /// What must never happen: the property holds if no input and its output satisfy `formula`.

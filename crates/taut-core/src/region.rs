@@ -79,12 +79,7 @@ impl Ends {
         Self(vec![[None, None]; inputs])
     }
 
-    /// Whether `atom` is a plain bound on one input.
-    pub fn takes(atom: &Atom) -> bool {
-        matches!(atom.terms[..], [(Variable::Input(_), _)])
-    }
-
-    /// Applies a bound for which [`Ends::takes`] is true.
+    /// Applies a [plain bound](Atom::bounds_an_input).
     pub fn restrict(&mut self, atom: &Atom) {
         if let [(Variable::Input(index), coefficient)] = &atom.terms[..] {
             self.restrict_term(*index, coefficient, &atom.bound, atom.strict);
@@ -93,8 +88,14 @@ impl Ends {
 
     /// Applies `coefficient * X_index <= bound`.
     fn restrict_term(&mut self, index: usize, coefficient: &Number, bound: &Number, strict: bool) {
-        let value = bound * &coefficient.reciprocal().expect("no coefficient is zero");
-        let side = limited_side(coefficient);
+        let (value, side) = match coefficient.as_float() {
+            Some(1.0) => (bound.clone(), UPPER),
+            Some(-1.0) => (-bound, LOWER),
+            _ => {
+                let reciprocal = coefficient.reciprocal().expect("no coefficient is zero");
+                (bound * &reciprocal, limited_side(coefficient))
+            }
+        };
         let end = &mut self.0[index][side];
         let tighter = end.as_ref().is_none_or(|old| match value.cmp(&old.value) {
             std::cmp::Ordering::Equal => strict,
@@ -151,8 +152,8 @@ impl Ends {
 
     /// The first input without a finite lower or upper end, and which of the two it lacks.
     fn missing(&self) -> Option<(usize, &'static str)> {
-        let absent =
-            |end: &Option<Limit>| end.as_ref().is_none_or(|end| !end.value.enclosure().is_finite());
+        let is_finite = |it: &Number| it.nearest().abs() < f64::MAX || it.enclosure().is_finite();
+        let absent = |end: &Option<Limit>| end.as_ref().is_none_or(|end| !is_finite(&end.value));
         (self.0.iter().enumerate()).find_map(|(index, ends)| {
             Some((index, ["lower", "upper"][ends.iter().position(absent)?]))
         })

@@ -53,11 +53,7 @@ pub fn replay(graph: &Graph, case: &Case, candidate: &[f64]) -> Replay {
     if violated.is_empty() {
         return Replay::Spurious;
     }
-    let others = [false, true].map(|backwards| {
-        graph.evaluate_with(&inputs, precision, |row, values| {
-            sequential_dot(row, values, precision, backwards)
-        })
-    });
+    let others = sequential_runs(graph, &inputs);
     for other in &others {
         keep_violated(&mut violated, &inputs, other);
     }
@@ -83,6 +79,22 @@ pub fn replay(graph: &Graph, case: &Case, candidate: &[f64]) -> Replay {
     } else {
         Replay::Thin(Witness { inputs, outputs })
     }
+}
+
+/// The output of `graph` in its own float type, in the three summation orders of [`replay`].
+pub fn runs(graph: &Graph, inputs: &[f64]) -> [Vec<f64>; 3] {
+    let [forwards, backwards] = sequential_runs(graph, inputs);
+    let first = graph.evaluate_with(inputs, graph.precision(), |row, values| row.dot(values));
+    [first, forwards, backwards]
+}
+
+fn sequential_runs(graph: &Graph, inputs: &[f64]) -> [Vec<f64>; 2] {
+    let precision = graph.precision();
+    [false, true].map(|backwards| {
+        graph.evaluate_with(inputs, precision, |row, values| {
+            sequential_dot(row, values, precision, backwards)
+        })
+    })
 }
 
 fn keep_violated(conjunctions: &mut Vec<&[Atom]>, inputs: &[f64], outputs: &[f64]) {

@@ -47,6 +47,14 @@ pub enum ErrorKind {
     /// Parts of an ONNX model are wrong or not supported.
     #[error(transparent)]
     Model(#[from] crate::Faults),
+    /// A model is not what a query declares.
+    #[error("the model does not fit the network `{network}`: {cause}")]
+    Misfit {
+        /// The network's name in the query.
+        network: String,
+        /// What differs.
+        cause: String,
+    },
     /// A line of a text file is wrong.
     #[error("line {line}: {message}")]
     Syntax {

@@ -5,6 +5,7 @@ pub mod data;
 mod error;
 #[cfg(feature = "data")]
 pub mod layers;
+mod model;
 mod network;
 mod nnet;
 mod onnx;
@@ -14,8 +15,12 @@ mod witness;
 mod write;
 
 pub use error::{Error, ErrorKind};
+pub use model::read_model;
 pub use network::{Normalisation, read_network};
 pub use onnx::{Fault, Faults, Problem};
-pub use vnnlib::{PropertyError, parse_property, read_property};
-pub use witness::{write_assignment, write_counterexample};
+pub use vnnlib::{
+    Network, PropertyError, Role, Specification, Tensor, parse_property, parse_specification,
+    read_property, read_specification,
+};
+pub use witness::{write_assignment, write_counterexample, write_tensor};
 pub use write::{write_onnx, write_property};

@@ -22,6 +22,7 @@ mod error;
 mod export;
 #[cfg(feature = "train")]
 mod inspect;
+mod problem;
 mod ranges;
 mod reduce;
 mod referee;
@@ -35,6 +36,7 @@ pub use error::Error;
 pub use export::{ExportFormat, export};
 #[cfg(feature = "train")]
 pub use inspect::{LayerReport, Looseness, inspect};
+pub use problem::{Problem, ProblemError};
 pub use ranges::output_ranges;
 pub use reduce::reduce;
 pub use taut_abstract::{

@@ -7,6 +7,7 @@ mod builder;
 mod call;
 mod fault;
 mod half;
+pub(crate) mod interface;
 #[cfg(feature = "data")]
 pub(crate) mod layers;
 mod ops;
@@ -32,6 +33,7 @@ use self::builder::Builder;
 use self::call::Call;
 pub use self::fault::{Fault, Faults, Problem};
 use self::fault::{ensure, invalid, unsupported};
+use self::interface::Interface;
 use self::stored::Store;
 use self::tensor::{Cell, Tensor, Type};
 use self::usage::Usage;
@@ -39,17 +41,27 @@ use crate::ErrorKind;
 
 /// The network in `bytes`, which were read from `path`.
 pub(crate) fn parse(bytes: Bytes, path: &Path) -> Result<Graph, ErrorKind> {
-    let model =
+    Ok(parse_adapted(bytes, path, |_| Ok(()))?.0)
+}
+
+/// The same once `adapt` has changed the graph, with the shapes of its inputs and outputs.
+pub(crate) fn parse_adapted(
+    bytes: Bytes,
+    path: &Path,
+    adapt: impl FnOnce(&mut proto::Graph) -> Result<(), ErrorKind>,
+) -> Result<(Graph, Interface), ErrorKind> {
+    let mut model =
         proto::Model::decode(bytes).map_err(|error| ErrorKind::NotOnnx(error.to_string()))?;
     // A file that is cut off between two fields still decodes.
     let lacks = |part| ErrorKind::NotOnnx(format!("it has no {part}"));
-    let graph = model.graph.as_ref().ok_or_else(|| lacks("graph"))?;
+    let graph = model.graph.as_mut().ok_or_else(|| lacks("graph"))?;
+    adapt(graph)?;
     let standard = model.operator_sets.iter().filter(|set| proto::is_standard(&set.domain));
     let opset = standard.map(|set| set.version).max().ok_or_else(|| lacks("operator set"))?;
     Ok(lower(graph, opset, Store::new(path))?)
 }
 
-fn lower(graph: &proto::Graph, opset: i64, store: Store) -> Result<Graph, Faults> {
+fn lower(graph: &proto::Graph, opset: i64, store: Store) -> Result<(Graph, Interface), Faults> {
     let order = order::needed_nodes(graph)?;
     let mut scope =
         Scope { tensors: HashMap::new(), opset, store, usage: Usage::of(graph, &order) };
@@ -71,7 +83,7 @@ fn lower(graph: &proto::Graph, opset: i64, store: Store) -> Result<Graph, Faults
         }
     }
     ensure!(faults.is_empty(), Faults(faults));
-    Ok(builder.finish(&scope.outputs(graph)?))
+    Ok((builder.finish(&scope.outputs(graph)?), scope.interface(graph)))
 }
 
 /// What the names of a model stand for.

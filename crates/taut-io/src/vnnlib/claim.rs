@@ -33,6 +33,10 @@ impl Claim {
     /// `left <= right`, or `left < right` if `strict`.
     #[inline(always)]
     pub fn below(left: Sum, right: Sum, strict: bool, budget: &mut Budget) -> Result<Self, String> {
+        if left.terms.is_empty() && right.terms.is_empty() {
+            let order = left.constant.cmp(&right.constant);
+            return Ok(Self::constant(if strict { order.is_lt() } else { order.is_le() }));
+        }
         let mut difference = left.minus(right, budget)?;
         difference.collect(budget)?;
         let (terms, bound) = (difference.terms, -&difference.constant);
@@ -46,8 +50,12 @@ impl Claim {
         if !fits(&bound) {
             return Err("a bound is outside the range of 64-bit floats".into());
         }
-        let size = terms.len() + 1;
-        Ok(Self { formula: Formula::Atom(Atom { terms, bound, strict }), depth: 0, size })
+        Ok(Self::atom(Atom { terms, bound, strict }))
+    }
+
+    #[inline(always)]
+    pub fn atom(atom: Atom) -> Self {
+        Self { size: atom.terms.len() + 1, formula: Formula::Atom(atom), depth: 0 }
     }
 
     /// The conjunction or disjunction of `claims`.

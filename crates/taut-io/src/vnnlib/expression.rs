@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use taut_core::Formula;
+use taut_core::{Atom, Formula, Witness};
 
 use super::PropertyError;
-use super::budget::Budget;
+use super::arithmetic::Arithmetic;
 use super::claim::Claim;
 use super::lexer::{Lexer, Place, Token, keyword, quoted};
-use super::operator::{OPERATORS, Operator, Value};
+use super::operator::{OPERATORS, Operator, Relation, Value};
 use super::sum::Sum;
 use super::variables::Variables;
 
@@ -27,7 +27,9 @@ pub struct Evaluator<'a> {
     names: Vec<&'a str>,
     /// What each name in force stands for; the last entry hides the others.
     scope: HashMap<&'a str, Vec<Value>>,
-    budget: Budget,
+    pub arithmetic: Arithmetic,
+    /// Values to put in place of the variables, which makes every condition true or false.
+    point: Option<&'a Witness>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,13 +53,14 @@ enum Head<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(text_length: usize) -> Self {
+    pub fn new(arithmetic: Arithmetic, point: Option<&'a Witness>) -> Self {
         Self {
             frames: Vec::new(),
             values: Vec::new(),
             names: Vec::new(),
             scope: HashMap::new(),
-            budget: Budget::new(text_length),
+            arithmetic,
+            point,
         }
     }
 
@@ -69,10 +72,8 @@ impl<'a> Evaluator<'a> {
     ) -> Result<Formula, PropertyError> {
         loop {
             match lexer.token()? {
-                Token::Open => self.open(lexer)?,
-                Token::Word(word) => {
-                    self.push_word(word, variables).map_err(|cause| lexer.error(cause))?;
-                }
+                Token::Open => self.open(lexer, variables)?,
+                Token::Word(word) => self.push_word(word, lexer, variables)?,
                 Token::Close => {
                     let frame = self.frames.pop();
                     let frame = frame.ok_or_else(|| lexer.error("`assert` lacks a condition"))?;
@@ -91,7 +92,7 @@ impl<'a> Evaluator<'a> {
         self.frames.last().is_some_and(|frame| frame.head == head)
     }
 
-    fn open(&mut self, lexer: &mut Lexer<'a>) -> Result<(), PropertyError> {
+    fn open(&mut self, lexer: &mut Lexer<'a>, variables: &Variables) -> Result<(), PropertyError> {
         if self.frames.len() == NESTING_LIMIT {
             let message = format!("parentheses nest past the limit of {NESTING_LIMIT} levels");
             return Err(lexer.error(message));
@@ -101,7 +102,14 @@ impl<'a> Evaluator<'a> {
             Head::Binding(lexer.word("a name")?)
         } else {
             let word = lexer.word("an operator")?;
-            match keyword(OPERATORS, word) {
+            let operator = keyword(OPERATORS, word);
+            if let Some(Operator::Compare(relation)) = operator
+                && let Some(atom) = self.plain_bound(relation, lexer, variables)
+            {
+                self.values.push(Value::Claim(Claim::atom(atom)));
+                return Ok(());
+            }
+            match operator {
                 Some(operator) => Head::Apply(operator),
                 None if word.eq_ignore_ascii_case("let") => {
                     lexer.expect(Token::Open)?;
@@ -114,23 +122,53 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    fn push_word(&mut self, word: &str, variables: &Variables) -> Result<(), String> {
-        if self.is_inside(Head::Bindings) {
-            return Err(BINDING_FORM.into());
-        }
-        let value = if let Some(bound) = self.scope.get(word).and_then(|values| values.last()) {
-            bound.copy(&mut self.budget)?
-        } else if is_numeral(word) {
-            let number = word.parse().map_err(|cause| format!("{} is {cause}", quoted(word)))?;
-            Value::Sum(Sum::constant(number))
-        } else if let Some(variable) = variables.get(word) {
-            Value::Sum(Sum::variable(variable))
-        } else if let Some(truth) = keyword(&[("true", true), ("false", false)], word) {
-            Value::Claim(Claim::constant(truth))
-        } else {
-            return Err(format!("{} is not declared", quoted(word)));
+    /// Reads the rest of a comparison such as `(<= X_0 0.5)`, of which large files consist, without
+    /// the stacks. Anything else, and any mistake, is left unread for the general path.
+    #[inline(always)]
+    fn plain_bound(
+        &self,
+        relation: Relation,
+        lexer: &mut Lexer<'a>,
+        variables: &Variables,
+    ) -> Option<Atom> {
+        let (sign, strict) = match relation {
+            _ if !self.names.is_empty() || self.point.is_some() => return None,
+            Relation::Below { strict } => (1.0, strict),
+            Relation::Above { strict } => (-1.0, strict),
+            Relation::Equal => return None,
         };
-        self.values.push(value);
+        let mut ahead = lexer.clone();
+        let variable = variables.read(ahead.plain_word(), &mut ahead).ok()??;
+        let word = Some(ahead.plain_word()).filter(|word| is_numeral(word))?;
+        let bound = self.arithmetic.constant(word).ok().filter(|_| ahead.skip_byte(b')'))?;
+        *lexer = ahead;
+        let bound = if sign < 0.0 { -&bound } else { bound };
+        Some(Atom { terms: vec![(variable, sign.into())], bound, strict })
+    }
+
+    fn push_word(
+        &mut self,
+        word: &str,
+        lexer: &mut Lexer,
+        variables: &Variables,
+    ) -> Result<(), PropertyError> {
+        let value = if self.is_inside(Head::Bindings) {
+            Err(BINDING_FORM.into())
+        } else if let Some(bound) = self.scope.get(word).and_then(|values| values.last()) {
+            bound.copy(&mut self.arithmetic.budget)
+        } else if is_numeral(word) {
+            self.arithmetic.constant(word).map(Sum::constant).map(Value::Sum)
+        } else if let Some(variable) = variables.read(word, lexer)? {
+            Ok(Value::Sum(match self.point {
+                Some(it) => Sum::constant((*variable.pick(&it.inputs, &it.outputs)).into()),
+                None => Sum::variable(variable),
+            }))
+        } else if let Some(truth) = keyword(&[("true", true), ("false", false)], word) {
+            Ok(Value::Claim(Claim::constant(truth)))
+        } else {
+            Err(format!("{} is not declared", quoted(word)))
+        };
+        self.values.push(value.map_err(|cause| lexer.error(cause))?);
         Ok(())
     }
 
@@ -142,7 +180,7 @@ impl<'a> Evaluator<'a> {
                 // The arguments of an `and` within an `and` simply become those of the outer one.
                 if !(matches!(operator, Operator::Join(_)) && self.is_inside(frame.head)) {
                     let value =
-                        operator.apply(self.values.drain(frame.base..), &mut self.budget)?;
+                        operator.apply(self.values.drain(frame.base..), &mut self.arithmetic)?;
                     self.values.push(value);
                 }
             }
@@ -176,7 +214,7 @@ impl<'a> Evaluator<'a> {
         }
         for (name, mut value) in names.iter().zip(self.values.drain(self.values.len() - count..)) {
             if let Value::Sum(sum) = &mut value {
-                sum.collect(&mut self.budget)?;
+                sum.collect(&mut self.arithmetic.budget)?;
             }
             self.scope.entry(name).or_default().push(value);
         }

@@ -13,7 +13,7 @@ const DELIMITERS: [bool; 256] = {
     let mut byte = 0u8;
     while byte.is_ascii() {
         table[byte as usize] =
-            byte.is_ascii_whitespace() || matches!(byte, b'(' | b')' | b';' | b'"' | b'|');
+            byte.is_ascii_whitespace() || matches!(byte, b'(' | b')' | b';' | b'"' | b'|' | b'[');
         byte += 1;
     }
     table
@@ -41,6 +41,7 @@ impl fmt::Display for Token<'_> {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Place(usize);
 
+#[derive(Clone)]
 pub struct Lexer<'a> {
     text: &'a str,
     cursor: usize,
@@ -98,11 +99,49 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    /// Reads up to the next delimiter, which gives nothing unless an unquoted word comes next.
+    #[inline(always)]
+    pub fn plain_word(&mut self) -> &'a str {
+        self.skip_blanks();
+        let start = self.cursor;
+        self.token_start = Place(start);
+        self.skip_until(|byte| DELIMITERS[usize::from(byte)]);
+        &self.text[start..self.cursor]
+    }
+
     pub fn expect(&mut self, wanted: Token) -> Result<(), PropertyError> {
         match self.token()? {
             found if found == wanted => Ok(()),
             found => Err(self.error(format!("expected {wanted}, found {found}"))),
         }
+    }
+
+    /// Reads a list such as `[1, 2]`, if one comes next, and hands each entry to `take`.
+    #[inline(always)]
+    pub fn list(&mut self, mut take: impl FnMut(usize)) -> Result<bool, PropertyError> {
+        if !self.skip_byte(b'[') {
+            return Ok(false);
+        }
+        let mut is_first = true;
+        while !self.skip_byte(b']') {
+            let is_separated = std::mem::take(&mut is_first) || self.skip_byte(b',');
+            self.skip_blanks().ok_or_else(|| self.truncated())?;
+            let start = self.cursor;
+            self.skip_until(|byte| !byte.is_ascii_digit());
+            match self.text[start..self.cursor].parse() {
+                Ok(entry) if is_separated => take(entry),
+                _ => return Err(self.error("expected whole numbers from 0 in a list like `[1,2]`")),
+            }
+        }
+        Ok(true)
+    }
+
+    /// Moves past `byte` if it is the next after any blanks.
+    #[inline(always)]
+    pub fn skip_byte(&mut self, byte: u8) -> bool {
+        let found = self.skip_blanks() == Some(byte);
+        self.cursor += usize::from(found);
+        found
     }
 
     /// Passes over the rest of the current command.

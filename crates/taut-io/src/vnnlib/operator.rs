@@ -1,7 +1,8 @@
-//! What each operator of SMT-LIB's linear real arithmetic means.
+//! What each operator of VNN-LIB and of SMT-LIB's linear real arithmetic means.
 
 use std::vec::Drain;
 
+use super::arithmetic::{Arithmetic, Operation};
 use super::budget::Budget;
 use super::claim::{Claim, Connective};
 use super::sum::Sum;
@@ -42,10 +43,7 @@ pub enum Operator {
     Join(Connective),
     Not,
     Implies,
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
+    Compute(Operation),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,13 +59,15 @@ pub const OPERATORS: &[(&str, Operator)] = &[
     (">=", Operator::Compare(Relation::Above { strict: false })),
     ("and", Operator::Join(Connective::And)),
     ("or", Operator::Join(Connective::Or)),
-    ("+", Operator::Add),
-    ("-", Operator::Subtract),
-    ("*", Operator::Multiply),
-    ("/", Operator::Divide),
+    ("+", Operator::Compute(Operation::Add)),
+    ("-", Operator::Compute(Operation::Subtract)),
+    ("*", Operator::Compute(Operation::Multiply)),
+    ("/", Operator::Compute(Operation::Divide)),
     ("<", Operator::Compare(Relation::Below { strict: true })),
     (">", Operator::Compare(Relation::Above { strict: true })),
     ("=", Operator::Compare(Relation::Equal)),
+    ("==", Operator::Compare(Relation::Equal)),
+    ("!=", Operator::Distinct),
     ("distinct", Operator::Distinct),
     ("not", Operator::Not),
     ("=>", Operator::Implies),
@@ -78,7 +78,8 @@ impl Operator {
     pub fn check_arity(self, count: usize) -> Result<(), String> {
         let wanted = match (self, count) {
             (Self::Not, 0 | 2..) => "exactly one argument",
-            (Self::Compare(_) | Self::Distinct | Self::Implies | Self::Divide, 0 | 1) => {
+            (Self::Compare(_) | Self::Distinct | Self::Implies, 0 | 1)
+            | (Self::Compute(Operation::Divide), 0 | 1) => {
                 "at least two arguments"
             }
             (_, 0) => "at least one argument",
@@ -90,8 +91,8 @@ impl Operator {
 
     /// The operator's value on `arguments`, whose number has been checked.
     #[inline(always)]
-    pub fn apply(self, mut arguments: Drain<Value>, budget: &mut Budget) -> Result<Value, String> {
-        let count = arguments.len();
+    pub fn apply(self, mut arguments: Drain<Value>, arithmetic: &mut Arithmetic) -> Result<Value, String> {
+        let (count, budget) = (arguments.len(), &mut arithmetic.budget);
         let mut next = || arguments.next().expect("the arguments were counted");
         Ok(match self {
             Self::Compare(relation) if count == 2 => {
@@ -111,11 +112,15 @@ impl Operator {
                 });
                 Value::Claim(Claim::join(Connective::Or, options)?)
             }
-            Self::Subtract if count == 1 => Value::Sum(next().into_sum()?.negated(budget)?),
-            Self::Add => fold(next(), arguments, Sum::plus, budget)?,
-            Self::Subtract => fold(next(), arguments, Sum::minus, budget)?,
-            Self::Multiply => fold(next(), arguments, Sum::times, budget)?,
-            Self::Divide => fold(next(), arguments, Sum::over, budget)?,
+            Self::Compute(Operation::Subtract) if count == 1 => {
+                Value::Sum(next().into_sum()?.negated(budget)?)
+            }
+            Self::Compute(operation) => {
+                let first = next().into_sum()?;
+                Value::Sum(arguments.try_fold(first, |total, next| {
+                    arithmetic.apply(operation, total, next.into_sum()?)
+                })?)
+            }
         })
     }
 }
@@ -156,15 +161,4 @@ fn distinct(sums: &[Sum], budget: &mut Budget) -> Result<Claim, String> {
     let differ =
         |(left, right)| Relation::Equal.between_copies(left, right, budget)?.negated(budget);
     Claim::join(Connective::And, pairs.map(differ))
-}
-
-/// Applies an arithmetic operation from left to right.
-fn fold(
-    first: Value,
-    mut rest: Drain<Value>,
-    operation: fn(Sum, Sum, &mut Budget) -> Result<Sum, String>,
-    budget: &mut Budget,
-) -> Result<Value, String> {
-    rest.try_fold(first.into_sum()?, |total, next| operation(total, next.into_sum()?, budget))
-        .map(Value::Sum)
 }

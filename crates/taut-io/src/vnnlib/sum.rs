@@ -1,7 +1,8 @@
 //! Linear terms, in exact arithmetic.
 
-use taut_core::{Number, Variable};
+use taut_core::{Form, Number, Variable};
 
+use super::arithmetic::Products;
 use super::budget::Budget;
 
 /// `Σ coefficient * variable + constant`. Until it is collected, a variable may occur repeatedly.
@@ -49,11 +50,25 @@ impl Sum {
         Ok(self)
     }
 
-    pub fn times(self, other: Self, budget: &mut Budget) -> Result<Self, String> {
-        match (self.terms.is_empty(), other.terms.is_empty()) {
-            (true, _) => other.scaled(&self.constant, budget),
-            (_, true) => self.scaled(&other.constant, budget),
-            _ => Err("a product of variables is not linear".into()),
+    /// The product. One of two sums with variables is a new variable from `products`.
+    pub fn times(
+        mut self,
+        mut other: Self,
+        products: Option<&mut Products>,
+        budget: &mut Budget,
+    ) -> Result<Self, String> {
+        if !self.terms.is_empty() && !other.terms.is_empty() {
+            self.collect(budget)?;
+            other.collect(budget)?;
+        }
+        match (self.terms.is_empty(), other.terms.is_empty(), products) {
+            (true, ..) => other.scaled(&self.constant, budget),
+            (_, true, _) => self.scaled(&other.constant, budget),
+            (.., None) => Err("a product of variables is not linear; it needs VNN-LIB 2.0".into()),
+            (.., Some(products)) => {
+                let factors = [self, other].map(|Self { terms, constant }| Form { terms, constant });
+                products.variable(factors).map(Self::variable)
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! The declared inputs `X_i` and outputs `Y_j`.
+//! The declared variables: `X_i` and `Y_j` in VNN-LIB 1.0, and elements of tensors in 2.0.
 
 use std::collections::BTreeMap;
 
@@ -6,11 +6,14 @@ use taut_core::Variable;
 
 use super::PropertyError;
 use super::lexer::{Lexer, Place, quoted};
+use super::networks::{Network, Role, Tensor};
 
 #[derive(Default)]
 pub struct Variables {
     inputs: Indices,
     outputs: Indices,
+    /// The tensors by name.
+    tensors: BTreeMap<String, Tensor>,
 }
 
 /// The indices declared for one tensor, in any order.
@@ -39,8 +42,43 @@ impl Variables {
         Ok(())
     }
 
-    /// The declared variable called `name`.
-    pub fn get(&self, name: &str) -> Option<Variable> {
+    /// The elements of the tensors of `networks`.
+    pub fn of(networks: &[Network]) -> Self {
+        let mut all = Self::default();
+        for tensor in networks.iter().flat_map(|network| &network.tensors) {
+            let indices = if tensor.role == Role::Input { &mut all.inputs } else { &mut all.outputs };
+            indices.gapless = tensor.range().end;
+            all.tensors.insert(tensor.name.clone(), tensor.clone());
+        }
+        all
+    }
+
+    /// The declared variable that starts with `name`, the latest word. Its indices are read too.
+    #[inline(always)]
+    pub fn read(&self, name: &str, lexer: &mut Lexer) -> Result<Option<Variable>, PropertyError> {
+        if self.tensors.is_empty() {
+            return Ok(self.numbered(name));
+        }
+        let Some(tensor) = self.tensors.get(name) else { return Ok(None) };
+        let (mut sizes, mut offset) = (tensor.shape.iter(), Some(0));
+        lexer.list(|index| {
+            let size = sizes.next().filter(|&&size| index < size);
+            offset = offset.zip(size).map(|(offset, size)| offset * size + index);
+        })?;
+        match (offset, sizes.next(), tensor.role) {
+            (Some(offset), None, Role::Input) => Ok(Some(Variable::Input(tensor.start + offset))),
+            (Some(offset), None, _) => Ok(Some(Variable::Output(tensor.start + offset))),
+            _ => Err(lexer.error(format!(
+                "{} has the shape {:?}, so it takes one index for each of those sizes, \
+                 from 0 to below the size",
+                quoted(name),
+                tensor.shape
+            ))),
+        }
+    }
+
+    #[inline(always)]
+    fn numbered(&self, name: &str) -> Option<Variable> {
         variable_named(name).filter(|variable| match *variable {
             Variable::Input(index) => self.inputs.contains(index),
             Variable::Output(index) => self.outputs.contains(index),
@@ -82,6 +120,7 @@ impl Indices {
     }
 }
 
+#[inline(always)]
 fn variable_named(name: &str) -> Option<Variable> {
     match name.as_bytes() {
         [b'X' | b'x', b'_', b'0'..=b'9', ..] => name[2..].parse().ok().map(Variable::Input),

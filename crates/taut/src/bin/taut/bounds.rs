@@ -30,24 +30,23 @@ enum Method {
 
 /// Prints the ranges.
 pub fn main(Arguments { inputs, method, json }: &Arguments) -> Result<Status, Failure> {
-    let (graph, property) = inputs.read()?;
+    let problem = inputs.read_problem()?;
     let propagation = match method {
         Method::Interval => Propagation::Interval,
         Method::Symbolic => Propagation::Symbolic,
     };
-    let ranges =
-        taut::output_ranges(&graph, &property, propagation).map_err(|error| inputs.blame(error))?;
+    let ranges = problem.output_ranges(propagation).map_err(|error| inputs.blame(error))?;
     if ranges.is_empty() {
         output::note("no input meets the property's bounds, so the outputs have no range");
     }
     output::print(|out| {
         if *json {
             let ends =
-                ranges.iter().map(|range| json!({"lower": range.lower, "upper": range.upper}));
+                ranges.iter().map(|(name, range)| json!({"name": name, "lower": range.lower, "upper": range.upper}));
             return writeln!(out, "{}", json!({ "outputs": ends.collect::<Vec<_>>() }));
         }
-        ranges.iter().enumerate().try_for_each(|(index, range)| {
-            writeln!(out, "Y_{index} [{:?}, {:?}]", range.lower, range.upper)
+        ranges.iter().try_for_each(|(name, range)| {
+            writeln!(out, "{name} [{:?}, {:?}]", range.lower, range.upper)
         })
     })?;
     Ok(Status::Done)

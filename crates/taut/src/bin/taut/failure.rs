@@ -22,7 +22,7 @@ pub enum Failure {
     #[error(transparent)]
     Read(#[from] taut::io::Error),
     #[error("{} on {}: {source}", query.display(), model.display())]
-    Query { query: PathBuf, model: PathBuf, source: taut::Error },
+    Query { query: PathBuf, model: PathBuf, source: taut::ProblemError },
     #[error(transparent)]
     Backend(#[from] taut::MissingBackend),
     #[error("{}: {source}", path.display())]

@@ -1,49 +1,70 @@
-//! The pair of files that makes a query.
+//! The files that make a query: a property, and a model for each of its networks.
 
 use std::convert::Infallible;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use taut::io::{Normalisation, read_network, read_property};
-use taut::{Graph, Property};
+use rayon::prelude::*;
+use taut::io::{Network, Normalisation, read_model, read_network, read_specification};
+use taut::{Graph, Problem, ProblemError, Property};
 
 use crate::failure::Failure;
+use crate::models::{self, Model, Models};
+use crate::output;
 
-/// A property and the model that it speaks of.
+/// A property and the models that it speaks of.
 #[derive(Args, Clone)]
 pub struct Inputs {
-    /// The property: a VNN-LIB file, gzipped or not
+    /// The property: a VNN-LIB 1.0 or 2.0 file, gzipped or not
     pub query: PathBuf,
-    /// The model: an ONNX or NNet file, gzipped or not
-    #[arg(long, value_name = "[NAME=]MODEL", value_parser = model_path)]
-    pub network: PathBuf,
+    /// A model: an ONNX or NNet file, gzipped or not; one for each network that is not equal-to
+    #[arg(long = "network", value_name = "[NAME=]MODEL")]
+    networks: Vec<Models>,
     /// Apply an NNet file's input clamping and its input and output scaling
     #[arg(long, alias = "normalize")]
     pub normalise: bool,
 }
 
 impl Inputs {
-    /// Reads both files, side by side.
-    pub fn read(&self) -> Result<(Graph, Property), Failure> {
-        let normalisation = if self.normalise { Normalisation::Apply } else { Normalisation::Skip };
-        let (graph, property) = rayon::join(
-            || read_network(&self.network, normalisation),
-            || read_property(&self.query),
-        );
-        Ok((graph?, property?))
+    /// A query with one model.
+    pub fn new(query: PathBuf, path: PathBuf, normalise: bool) -> Self {
+        Self { query, networks: vec![Models::One(Model { name: None, path })], normalise }
     }
 
-    /// Adds both paths to an error of the library, which knows no files.
-    pub fn blame(&self, source: taut::Error) -> Failure {
-        Failure::Query { query: self.query.clone(), model: self.network.clone(), source }
+    /// Reads all files, side by side.
+    pub fn read_problem(&self) -> Result<Problem, Failure> {
+        let (specification, models) = read_specification(&self.query, |it| self.read_models(it))?;
+        if let minor @ 1.. = specification.minor_version {
+            output::note(format_args!("warning: the query is VNN-LIB 2.{minor}; it is read as 2.0"));
+        }
+        Problem::new(specification, models?).map_err(|error| self.blame(error))
+    }
+
+    /// Reads all files as one graph and one property.
+    pub fn read(&self) -> Result<(Graph, Property), Failure> {
+        self.read_problem()?.into_parts().map_err(|error| self.blame(error))
+    }
+
+    fn read_models(&self, networks: &[Network]) -> Result<Vec<Graph>, Failure> {
+        let normalisation = if self.normalise { Normalisation::Apply } else { Normalisation::Skip };
+        let paths = models::assign(&self.networks, networks).map_err(Failure::Usage)?;
+        if networks.is_empty() {
+            return Ok(vec![read_network(paths[0], normalisation)?]);
+        }
+        let read = |(network, path)| read_model(path, normalisation, network);
+        let results: Vec<_> = networks.par_iter().zip(paths).map(read).collect();
+        Ok(results.into_iter().collect::<Result<_, _>>()?)
+    }
+
+    /// Adds the paths to an error of the library, which knows no files.
+    pub fn blame(&self, source: impl Into<ProblemError>) -> Failure {
+        let paths = self.networks.iter().flat_map(Models::all);
+        let models = Vec::from_iter(paths.map(|model| model.path.to_string_lossy())).join(" and ");
+        Failure::Query { query: self.query.clone(), model: models.into(), source: source.into() }
     }
 }
 
 /// Drops the `NAME=` of `NAME=MODEL`, unless the whole is the name of a file.
 pub fn model_path(text: &str) -> Result<PathBuf, Infallible> {
-    let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
-    Ok(match text.split_once('=') {
-        Some((name, path)) if is_name(name) && !Path::new(text).exists() => path.into(),
-        _ => text.into(),
-    })
+    Ok(Model::new(text).path)
 }

@@ -32,7 +32,7 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
     let Arguments { file, network, normalise, json } = arguments;
     let layers = if let (Some(query), Some(network)) = (file.clone(), network.clone()) {
-        let inputs = Inputs { query, network, normalise: *normalise };
+        let inputs = Inputs::new(query, network, *normalise);
         let (graph, property) = inputs.read()?;
         taut::inspect(&graph, Some(&property)).map_err(|error| inputs.blame(error))?
     } else {

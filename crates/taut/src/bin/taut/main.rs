@@ -10,6 +10,7 @@ mod inputs;
 #[cfg(feature = "train")]
 mod inspect;
 mod memory;
+mod models;
 mod outcome;
 mod output;
 mod reduce;

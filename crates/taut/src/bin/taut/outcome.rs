@@ -1,20 +1,53 @@
 //! The result of `taut verify` in its four forms: for programs, people, JSON and VNN-COMP.
 
+use std::fs;
 use std::io::{self, Write};
+use std::path::Path;
 
 use serde_json::json;
-use taut::io::{write_assignment, write_counterexample};
-use taut::{Rigor, Verdict};
+use taut::io::{Network, Tensor, write_assignment, write_counterexample, write_tensor};
+use taut::{Graph, Precision, Problem, Rigor, Verdict};
+
+use crate::failure::Failure;
+use crate::output;
 
 /// How a verification ended.
 pub struct Outcome {
     pub verdict: Verdict,
+    pub declared: Declared,
     pub backend: String,
     /// Missing when the search was cut off before it could report.
     pub reduction: Option<Reduction>,
     pub domains: u64,
     pub candidates: u64,
     pub seconds: f64,
+}
+
+/// The variables of the query. Empty when the search was cut off before it could report.
+#[derive(Default)]
+pub struct Declared {
+    /// None in VNN-LIB 1.0.
+    networks: Vec<Network>,
+    /// Each tensor, with the float type of its model.
+    tensors: Vec<(Tensor, Precision)>,
+}
+
+impl Declared {
+    pub fn of(problem: &Problem) -> Self {
+        let networks = problem.specification().networks.clone();
+        let tensors_of = |(at, model): (usize, &Graph)| {
+            let own = networks.get(at..=at).unwrap_or_default();
+            let precision = model.precision();
+            let tensors = Tensor::all(own, model.inputs(), model.outputs());
+            tensors.into_iter().map(move |tensor| (tensor, precision))
+        };
+        let tensors = problem.models().iter().enumerate().flat_map(tensors_of).collect();
+        Self { networks, tensors }
+    }
+
+    fn type_name(&self) -> Option<&'static str> {
+        self.tensors.first().map(|(tensor, _)| tensor.type_name())
+    }
 }
 
 /// What the abstraction made of the network.
@@ -40,14 +73,25 @@ impl Outcome {
     pub fn write_standard(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{}", self.word())?;
         match &self.verdict {
-            Verdict::Sat(witness) => write_assignment(out, witness),
+            Verdict::Sat(witness) => write_assignment(out, &self.declared.networks, witness),
             _ => Ok(()),
         }
     }
 
-    /// VNN-COMP's result file.
+    /// After `sat`, writes each variable to a file of its name in `folder`, as an ONNX tensor.
+    pub fn serialise(&self, folder: &Path) -> Result<(), Failure> {
+        let Verdict::Sat(witness) = &self.verdict else { return Ok(()) };
+        fs::create_dir_all(folder).map_err(Failure::at(folder))?;
+        self.declared.tensors.iter().try_for_each(|(tensor, precision)| {
+            let path = folder.join(format!("{}.pb", tensor.name));
+            output::save(&path, |out| write_tensor(out, tensor, *precision, witness))
+        })
+    }
+
+    /// VNN-COMP's result file, which for a 2.0 query has the standard's assignment.
     pub fn write_competition(&self, out: &mut dyn Write) -> io::Result<()> {
         match &self.verdict {
+            Verdict::Sat(_) if !self.declared.networks.is_empty() => self.write_standard(out),
             Verdict::Sat(witness) => {
                 writeln!(out, "sat")?;
                 write_counterexample(out, witness)
@@ -64,6 +108,7 @@ impl Outcome {
             "reason": null,
             "witness": null,
             "proof": null,
+            "declared_type": self.declared.type_name(),
             "backend": self.backend,
             "seconds": self.seconds,
             "refinements": self.reduction.map(|reduction| reduction.refinements),
@@ -76,14 +121,25 @@ impl Outcome {
         });
         match &self.verdict {
             Verdict::Sat(witness) => {
-                object["witness"] = json!({ "X": witness.inputs, "Y": witness.outputs });
+                for (tensor, _) in &self.declared.tensors {
+                    object["witness"][&tensor.name] = json!(tensor.values(witness));
+                }
             }
             Verdict::Unsat(Rigor::Exact) => object["proof"] = json!("exact"),
             Verdict::Unsat(Rigor::Tolerance) => object["proof"] = json!("tolerance"),
             Verdict::Unknown(reason) => object["reason"] = json!(reason),
             Verdict::TimedOut => {}
         }
+        object["caveat"] = json!(self.caveat());
         writeln!(out, "{object}")
+    }
+
+    /// What a proof leaves out of a query that has a float type.
+    fn caveat(&self) -> Option<String> {
+        let name = self.declared.type_name().filter(|&name| name != "real")?;
+        matches!(self.verdict, Verdict::Unsat(_)).then(|| {
+            format!("the query is {name}, but the proof is in the reals and leaves out its rounding")
+        })
     }
 
     /// Two lines for people: what the verdict means, and what it took.
@@ -105,8 +161,9 @@ impl Outcome {
                 counted(reduction.refinements as u64, "refinement"),
             )
         });
+        let caveat = self.caveat().map_or_else(String::new, |caveat| format!("; {caveat}"));
         format!(
-            "{}: {meaning}\nbackend {}, {reduction}{}, {:.3} s",
+            "{}: {meaning}{caveat}\nbackend {}, {reduction}{}, {:.3} s",
             self.word(),
             self.backend,
             counted(self.domains, "domain"),
@@ -127,6 +184,7 @@ mod tests {
     fn a_proof_up_to_tolerances_says_so() {
         let outcome = Outcome {
             verdict: Verdict::Unsat(Rigor::Tolerance),
+            declared: Declared::default(),
             backend: "milp".into(),
             reduction: None,
             domains: 1,

@@ -80,7 +80,7 @@ fn for_property(arguments: &Arguments, query: &Path, path: &Path) -> Result<[Sum
         return Err(Failure::Usage("--output and --output-query name the same file".into()));
     }
     let (query, network) = (query.to_owned(), arguments.network.clone());
-    let inputs = Inputs { query, network, normalise: arguments.normalise };
+    let inputs = Inputs::new(query, network, arguments.normalise);
     let before = inputs.read()?;
     let merging = arguments.merging.with_seed(arguments.seed);
     let after = taut::reduce(&before.0, &before.1, merging).map_err(|error| inputs.blame(error))?;

@@ -1,4 +1,4 @@
-//! `taut verify`: one property on one model.
+//! `taut verify`: one property on its models.
 
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
@@ -11,7 +11,7 @@ use crate::arguments::{Backends, Strategy, seconds};
 use crate::failure::{Failure, Status};
 use crate::inputs::Inputs;
 use crate::memory::Budget;
-use crate::outcome::{Outcome, Reduction};
+use crate::outcome::{Declared, Outcome, Reduction};
 use crate::output;
 use crate::watchdog::{Interrupt, Stop, Watchdog};
 
@@ -36,6 +36,9 @@ pub struct Arguments {
     /// Also write the result to this file, in VNN-COMP's form
     #[arg(long, value_name = "FILE")]
     result_file: Option<PathBuf>,
+    /// Write a counterexample as a file DIR/NAME.pb for each variable, in place of printing it
+    #[arg(long, aliases = ["serialize-assignments", "assignments"], value_name = "DIR")]
+    serialise_assignments: Option<PathBuf>,
     /// Print one JSON object in place of the standard's form
     #[arg(long)]
     json: bool,
@@ -52,11 +55,16 @@ pub fn main(arguments: &Arguments, start: Instant) -> Result<Status, Failure> {
         })
     });
     let outcome = decided?;
-    let write = if arguments.json { Outcome::write_json } else { Outcome::write_standard };
-    output::print(|out| write(&outcome, out))?;
+    let serialised = arguments.serialise_assignments.as_ref().map(|it| outcome.serialise(it));
+    output::print(|out| match serialised {
+        _ if arguments.json => outcome.write_json(out),
+        Some(Ok(())) => writeln!(out, "{}", outcome.word()),
+        _ => outcome.write_standard(out),
+    })?;
     output::note(outcome.summary());
     // A result file that cannot be written must not cost the user the verdict above.
     saved?;
+    serialised.transpose()?;
     Ok(match &arguments.expect {
         _ if interrupt.happened() => Status::Interrupted,
         Some(expected) if !expected.eq_ignore_ascii_case(outcome.word()) => {
@@ -97,10 +105,13 @@ fn decide(
 
     let cut_off = |verdict| (verdict, arguments.backend.to_string(), None);
     let watchdog = Watchdog { start, limit: *timeout, memory: Budget::new(strategy.memory), interrupt, counts: &counts };
+    let mut declared = Declared::default();
     let (verdict, backend, reduction) = match watchdog.wait(&results) {
-        Ok(report) => {
+        Ok(result) => {
+            let report;
+            (report, declared) = result?;
             let Report { verdict, backend, refinements, original_neurons, abstract_neurons } =
-                report?;
+                report;
             (verdict, backend, Some(Reduction { original_neurons, abstract_neurons, refinements }))
         }
         Err(Stop::TimedOut) => cut_off(Verdict::TimedOut),
@@ -110,6 +121,7 @@ fn decide(
     };
     Ok(Outcome {
         verdict,
+        declared,
         backend,
         reduction,
         domains: counts.domains(),
@@ -118,11 +130,12 @@ fn decide(
     })
 }
 
-fn search(inputs: &Inputs, kinds: &Backends, options: &Options) -> Result<Report, Failure> {
+fn search(inputs: &Inputs, kinds: &Backends, options: &Options) -> Result<(Report, Declared), Failure> {
     let backend = taut::backend(&kinds.0)?;
-    let (graph, property) = inputs.read()?;
-    let report = taut::verify(&graph, &property, backend.as_ref(), options);
+    let problem = inputs.read_problem()?;
+    let report = problem.verify(backend.as_ref(), options);
+    let declared = Declared::of(&problem);
     // The process is about to end, and a large property is millions of allocations.
-    std::mem::forget((graph, property));
-    report.map_err(|error| inputs.blame(error))
+    std::mem::forget(problem);
+    Ok((report.map_err(|error| inputs.blame(error))?, declared))
 }

@@ -140,8 +140,11 @@ impl Job<'_> {
         let start = Instant::now();
         let options =
             Options { seed: *seed, deadline: Deadline::after(*timeout), ..Options::default() };
-        let blame =
-            |source| Failure::Query { query: data.path.clone(), model: network.clone(), source };
+        let blame = |source: taut::Error| Failure::Query {
+            query: data.path.clone(),
+            model: network.clone(),
+            source: source.into(),
+        };
         let (result, counterexample) =
             self.classifier.decide(sample, epsilon, &options).map_err(blame)?;
         let seconds = start.elapsed().as_secs_f64();

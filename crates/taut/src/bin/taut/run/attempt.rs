@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use super::benchmark::{Instance, on_disk};
 use crate::arguments::Backends;
 use crate::failure::{Failure, Status};
+use crate::models::Models;
 use crate::output;
 use crate::watchdog::{Interrupt, TICK};
 
@@ -86,10 +87,12 @@ impl Runner<'_> {
         let mut options = self.options.clone();
         options.push(format!("--backend={backend}"));
         options.push(format!("--timeout={}", timeout.as_secs_f64()));
-        let (model, query) = (on_disk(&instance.model), on_disk(&instance.query));
+        let (models, query) = (instance.models.map(on_disk), on_disk(&instance.query));
 
         // All that a result depends on: a change to any of it makes another attempt.
-        let key = format!("{options:?} {:?}", [&self.program, &model, &query].map(|p| stamp(p)));
+        let files = [&self.program, &query].map(|path| stamp(path));
+        let networks = Vec::from_iter(models.all().iter().map(|it| (&it.name, stamp(&it.path))));
+        let key = format!("{options:?} {files:?} {networks:?}");
         let mut hasher = DefaultHasher::new();
         key.hash(&mut hasher);
         let record = self.memory.join(format!("{:016x}.json", hasher.finish()));
@@ -99,7 +102,14 @@ impl Runner<'_> {
 
         let result_file = record.with_extension(format!("{}.txt", std::process::id()));
         let mut command = Command::new(&self.program);
-        command.arg("verify").args(options).arg(prefixed("--network=N=", &model));
+        command.arg("verify").args(options).arg(match &models {
+            // The dot keeps a relative path such as `a=b.onnx` from being read as a name.
+            Models::One(model) if model.path.to_string_lossy().contains('=') => {
+                prefixed("--network=", &Path::new(".").join(&model.path))
+            }
+            Models::One(model) => prefixed("--network=", &model.path),
+            Models::List(_) => format!("--network={models}").into(),
+        });
         command.arg(prefixed("--result-file=", &result_file)).arg("--").arg(query);
         let attempt = self.launch(command, timeout, &result_file);
         let _ = fs::remove_file(result_file);

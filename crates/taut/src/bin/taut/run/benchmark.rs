@@ -8,6 +8,7 @@ use super::attempt::Answer;
 use super::sheet::{self, Row, fault};
 use crate::arguments::{Backends, seconds};
 use crate::failure::Failure;
+use crate::models::{Model, Models};
 
 const MODEL: &[&str] = &["onnx", "model", "network"];
 const QUERY: &[&str] = &["vnnlib", "property", "spec", "query"];
@@ -23,7 +24,7 @@ pub struct Instance {
     /// `MODEL_PROPERTY`, unique in the benchmark.
     pub name: String,
     /// The paths as listed, under the benchmark's folder. The files may be gzipped.
-    pub model: PathBuf,
+    pub models: Models,
     pub query: PathBuf,
     pub timeout: Duration,
     pub backend: Option<Backends>,
@@ -35,10 +36,11 @@ type Verdicts = HashMap<(String, String), Answer>;
 impl Benchmark {
     /// Reads a folder that holds `instances.csv`, or such a list under any name.
     pub fn read(path: &Path) -> Result<Self, Failure> {
-        let list = match ["instances.csv", "1.0/instances.csv"].map(|name| path.join(name)) {
-            _ if !path.is_dir() => path.to_owned(),
-            [plain, versioned] if !plain.exists() && versioned.exists() => versioned,
-            [plain, _] => plain,
+        let lists = ["instances.csv", "1.0/instances.csv", "2.0/instances.csv"];
+        let lists = lists.map(|name| path.join(name));
+        let list = match path.is_dir() {
+            true => lists.iter().find(|list| list.exists()).unwrap_or(&lists[0]).clone(),
+            false => path.to_owned(),
         };
         let folder = list.parent().unwrap_or(path);
         let rows = sheet::read(&list, [MODEL, QUERY, &["timeout", "seconds"], &["backend"]])?;
@@ -55,17 +57,21 @@ impl Benchmark {
                 })?;
                 let backend =
                     (!backend.is_empty()).then(|| backend.parse::<Backends>()).transpose();
-                let mut name = format!("{}_{}", stem(&model), stem(&query));
+                let models = parse_models(&model).map_err(|problem| fault(&list, line, problem))?;
+                let paths = models.all().iter().map(|model| model.path.to_string_lossy());
+                let mut stems = Vec::from_iter(paths.map(|path| stem(&path)));
+                stems.dedup();
+                let mut name = format!("{}_{}", stems.join("_"), stem(&query));
                 while !names.insert(name.to_lowercase()) {
                     name += &format!("_line{line}");
                 }
                 Ok(Instance {
                     name,
-                    model: folder.join(portable(&model)),
+                    models: models.map(|path| folder.join(path)),
                     query: folder.join(portable(&query)),
                     timeout,
                     backend: backend.map_err(|problem| fault(&list, line, problem))?,
-                    expected: verdicts.get(&(unpacked(&model), unpacked(&query))).copied(),
+                    expected: verdicts.get(&key(&models, &query)).copied(),
                 })
             });
         Ok(Self { category: category(&list)?, instances: instances.collect::<Result<_, _>>()? })
@@ -101,12 +107,24 @@ fn read_verdicts(path: &Path) -> Result<Verdicts, Failure> {
             "open" | "unknown" | "timeout" => continue,
             _ => return Err(fault(path, line, format!("`{word}` is not sat, unsat or open"))),
         };
-        let earlier = verdicts.insert((unpacked(&model), unpacked(&query)), verdict);
+        let models = parse_models(&model).map_err(|problem| fault(path, line, problem))?;
+        let earlier = verdicts.insert(key(&models, &query), verdict);
         if earlier.is_some_and(|earlier| earlier != verdict) {
             return Err(fault(path, line, "an earlier row gives the opposite verdict"));
         }
     }
     Ok(verdicts)
+}
+
+/// A path, or VNN-COMP's list of networks and paths.
+fn parse_models(cell: &str) -> Result<Models, &'static str> {
+    let models = Models::parse(cell, |path| Model { name: None, path: path.into() })?;
+    Ok(models.map(|path| portable(&path.to_string_lossy()).into()))
+}
+
+/// What identifies an instance in both lists.
+fn key(models: &Models, query: &str) -> (String, String) {
+    (models.map(|path| unpacked(&path.to_string_lossy()).into()).to_string(), unpacked(query))
 }
 
 fn parse_timeout(text: &str) -> Result<Duration, &'static str> {

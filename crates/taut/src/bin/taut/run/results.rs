@@ -48,7 +48,7 @@ impl Results {
         }
         let row = [
             inert(category),
-            inert(&instance.model.to_string_lossy()),
+            inert(&instance.models.to_string()),
             inert(&instance.query.to_string_lossy()),
             "0.0".to_owned(),
             attempt.answer.word().to_owned(),

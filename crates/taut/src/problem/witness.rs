@@ -1,0 +1,116 @@
+//! The way back from a witness of the composed graph to one of the query.
+
+use std::collections::BTreeMap;
+
+use taut_core::{Atom, Formula, Number, Precision, Property, Variable, Witness, runs};
+
+use super::Problem;
+use super::compose::Composition;
+use super::links::{Link, Links};
+
+impl Problem {
+    /// All declared variables at the input of `found`, if the query's assertions hold there in
+    /// every run of the original models.
+    pub(super) fn confirm(&self, composition: &Composition, found: &Witness) -> Option<Witness> {
+        if composition.is_trivial() && self.specification.precision().is_none() {
+            return Some(found.clone());
+        }
+        let precision = composition.graph.precision();
+        let (free, inputs) = match &composition.links {
+            None => (found.inputs.clone(), found.inputs.clone()),
+            Some(links) => {
+                let free = aligned(links, &composition.property, &found.inputs, precision);
+                let value = |link: &Link| link.apply(&free[link.source].into()).nearest();
+                let inputs = links.inputs.iter().map(|link| precision.round(value(link))).collect();
+                (free, inputs)
+            }
+        };
+        let mut all: [Vec<f64>; 3] = Default::default();
+        for (model, [own, _]) in self.models.iter().zip(self.ranges()) {
+            all.iter_mut().zip(runs(model, &inputs[own])).for_each(|(all, own)| all.extend(own));
+        }
+        let points = all.map(|outputs| Witness { inputs: inputs.clone(), outputs });
+        let violates = |point: &Witness| {
+            point.inputs.iter().chain(&point.outputs).all(|value| value.is_finite())
+                && (self.specification.holds_in_floats(point))
+                    .unwrap_or_else(|| self.holds_in_reals(point, &free, &composition.folded))
+        };
+        points.iter().all(violates).then(|| points[0].clone())
+    }
+
+    /// An input whose range holds no float, as with `x = 0.1`, has the nearest one. So a plain bound
+    /// may be rounded to the model's type, where the search's own replay has seen that this is not
+    /// the cause of the violation. It has not seen the `folded` disjunctions, over `free` inputs.
+    fn holds_in_reals(&self, point: &Witness, free: &[f64], folded: &[Formula]) -> bool {
+        let exact = |values: &[f64]| Vec::from_iter(values.iter().map(|&it| Number::from(it)));
+        let (inputs, free, mut outputs) = (exact(&point.inputs), exact(free), exact(&point.outputs));
+        for factors in &self.specification.products {
+            let [a, b] = factors.each_ref().map(|it| it.value(|v| v.pick(&inputs, &outputs).clone()));
+            outputs.push(&a * &b);
+        }
+        let precisions = (self.models.iter())
+            .flat_map(|model| std::iter::repeat_n(model.precision(), model.inputs()));
+        let precisions = Vec::from_iter(precisions);
+        let is_on_rounded_bound = |atom: &Atom| match &atom.terms[..] {
+            [(Variable::Input(index), coefficient)] if !atom.strict => (coefficient.reciprocal())
+                .map(|scale| precisions[*index].round((&atom.bound * &scale).nearest()))
+                .is_some_and(|bound| bound == point.inputs[*index]),
+            _ => false,
+        };
+        let formula = &self.specification.property.formula;
+        formula.holds(&|atom| holds(atom, &inputs, &outputs) || is_on_rounded_bound(atom))
+            && folded.iter().all(|formula| formula.holds(&|atom| holds(atom, &free, &outputs)))
+    }
+}
+
+fn holds(atom: &Atom, inputs: &[Number], outputs: &[Number]) -> bool {
+    let terms = atom.terms.iter().map(|(variable, factor)| factor * variable.pick(inputs, outputs));
+    let sum = terms.fold(Number::from(0.0), |sum, term| &sum + &term);
+    if atom.strict { sum < atom.bound } else { sum <= atom.bound }
+}
+
+/// `free` with values moved by about a last place, where that makes floats of all that depend on
+/// them: `x + 0.25` is no float for most small `x`, but is one for a neighbour.
+fn aligned(links: &Links, property: &Property, free: &[f64], precision: Precision) -> Vec<f64> {
+    let mut dependants: BTreeMap<usize, (Vec<&Link>, Vec<&Atom>)> = BTreeMap::new();
+    for link in links.inputs.iter().filter(|link| !link.is_copy()) {
+        dependants.entry(link.source).or_default().0.push(link);
+    }
+    for atom in property.formula.conjuncts().filter_map(Formula::as_atom) {
+        if let [(Variable::Input(index), _)] = atom.terms[..] {
+            dependants.entry(index).and_modify(|entry| entry.1.push(atom));
+        }
+    }
+    let as_float = |number: Number| number.as_float().filter(|&it| precision.round(it) == it);
+    let mut free = free.to_vec();
+    for (index, (links, bounds)) in dependants {
+        let start = free[index];
+        let nearby = links.iter().flat_map(|link| {
+            let target = precision.round(link.apply(&start.into()).nearest());
+            let around = precision.neighbours(target);
+            let targets = [target, around.lower, around.upper].into_iter();
+            (targets.filter(|target| target.is_finite()))
+                .filter_map(|target| as_float(link.inverse(0).apply(&target.into())))
+        });
+        let suits = |&value: &f64| {
+            free[index] = value;
+            links.iter().all(|link| as_float(link.apply(&value.into())).is_some())
+                && bounds.iter().all(|atom| atom.holds(&free, &[]))
+        };
+        free[index] = [start].into_iter().chain(nearby).find(suits).unwrap_or(start);
+    }
+    free
+}
+
+/// `property` with all inequalities but the plain bounds moved inward, by the share `margin` of
+/// their size at `point`.
+pub fn tightened(property: &Property, point: &Witness, margin: f64) -> Property {
+    let largest = (point.inputs.iter().chain(&point.outputs)).fold(1.0, |a, b| b.abs().max(a));
+    let formula = property.formula.rewritten(&|atom| {
+        let weight: f64 = atom.terms.iter().map(|term| term.1.nearest().abs()).sum();
+        let bound = atom.bound.nearest() - margin * weight * largest;
+        let moves = bound.is_finite() && !atom.bounds_an_input();
+        Formula::Atom(Atom { bound: if moves { bound.into() } else { atom.bound.clone() }, ..atom.clone() })
+    });
+    Property { formula, ..*property }
+}
