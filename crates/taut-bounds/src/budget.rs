@@ -76,8 +76,6 @@ struct Noting<'a> {
 }
 
 impl Policy for Noting<'_> {
-    const IGNORES_ZEROS: bool = true;
-
     #[inline(always)]
     fn choose(&mut self, shape: impl Shape, index: usize, _: Interval, lambda: &Lanes) -> Choice {
         let range = self.budget.ranges[index];
@@ -106,7 +104,7 @@ impl Narrower {
         budget: &mut Budget,
         chosen: &[usize],
     ) -> Option<u64> {
-        let (mut rest, mut spent, mut below) = (chosen, 0, 4 * system.sides().len());
+        let (mut rest, mut spent, mut below) = (chosen, 0, 0);
         for layer in system.layers() {
             let own;
             (own, rest) = rest.split_at(rest.partition_point(|&index| index < layer.neurons.end));
@@ -115,9 +113,22 @@ impl Narrower {
                 let rows = layer.rows.select(&Vec::from_iter(batch.iter().map(row)));
                 self.neurons.clear();
                 let mut policy = Noting { budget, losses: &mut self.neurons };
-                let bounds =
-                    self.sweep.run(system, &rows, 0, &BOTH_SIDES[..batch.len()], &mut policy);
-                let gains = self.gains(system, budget);
+                self.inputs.clear();
+                let bounds = self.sweep.run_local(
+                    system,
+                    (&rows, 0),
+                    &BOTH_SIDES[..batch.len()],
+                    &mut policy,
+                    #[inline(always)]
+                    |input, plane| {
+                        let (rise, plane) = (budget.rises[input], *plane);
+                        let against = -system.sides()[input].width().copysign(rise);
+                        if !is_zero(&plane) {
+                            self.inputs.push((lanes(|k| max(plane[k] * against, 0.0)), rise.abs()));
+                        }
+                    },
+                );
+                let gains = self.gains(budget);
                 for (at, &index) in batch.iter().enumerate() {
                     let end = |k: usize| {
                         lower_bound(bounds[k] + gains[k], self.sweep.error()[k])
@@ -143,25 +154,17 @@ impl Narrower {
     }
 
     /// The most that the budget adds to each bound of the last sweep, over a few values of `γ`.
-    fn gains(&mut self, system: &System, budget: &Budget) -> Lanes {
-        let Self { sweep, inputs, neurons } = self;
+    fn gains(&self, budget: &Budget) -> Lanes {
+        let Self { inputs, neurons, .. } = self;
         vectorized(
             #[inline(always)]
             || {
-                inputs.clear();
                 let (mut far, mut price) = ([0.0; LANES], [0.0; LANES]);
-                for ((plane, side), &rise) in
-                    sweep.coefficients().iter().zip(system.sides()).zip(&budget.rises)
-                {
-                    if !is_zero(plane) {
-                        let against = -side.width().copysign(rise);
-                        let loss = lanes(|k| max(plane[k] * against, 0.0));
-                        far = lanes(|k| far[k] + loss[k]);
-                        price = lanes(|k| price[k] + if loss[k] > 0.0 { rise.abs() } else { 0.0 });
-                        inputs.push((loss, rise.abs()));
-                    }
+                for &(own, loss) in inputs {
+                    far = lanes(|k| far[k] + own[k]);
+                    price = lanes(|k| price[k] + if own[k] > 0.0 { loss } else { 0.0 });
                 }
-                for (own, losses) in &*neurons {
+                for (own, losses) in neurons {
                     far = lanes(|k| far[k] + 0.5 * max(max(own[0][k], own[1][k]), own[2][k]));
                     price = lanes(|k| price[k] + 0.5 * max(max(losses[0], losses[1]), losses[2]));
                 }
@@ -170,12 +173,12 @@ impl Narrower {
                 let (mut best, rounding) = ([0.0; LANES], gamma(inputs.len() + neurons.len()));
                 for factor in SEARCH {
                     let (mut sum, mut used) = ([0.0; LANES], [0.0; LANES]);
-                    for &(own, loss) in &*inputs {
+                    for &(own, loss) in inputs {
                         let priced = lanes(|k| multiplier[k] * loss);
                         sum = lanes(|k| sum[k] + min(own[k], priced[k]));
                         used = lanes(|k| used[k] + if priced[k] < own[k] { loss } else { 0.0 });
                     }
-                    for &(own, losses) in &*neurons {
+                    for &(own, losses) in neurons {
                         let (mut least, mut loss) =
                             (lanes(|k| own[0][k] + multiplier[k] * losses[0]), [losses[0]; LANES]);
                         for at in 1..3 {

@@ -3,13 +3,22 @@
 use std::sync::Arc;
 
 use taut_core::kernel::LANES;
-use taut_core::{Affine, Deadline, Graph, Interval, KnownBounds, Matrix, NodeId, Op, Precision};
+use taut_core::{
+    Activation, Affine, Deadline, Graph, Interval, KnownBounds, Matrix, NodeId, Op, Precision,
+};
 
 use crate::{Image, Pending, Propagation, Propagator, Rows, System, product};
 
 /// An input whose range is narrower than this share of its magnitude counts as a constant. A
 /// decimal such as 0.1, rounded outward, is that narrow.
 const FIXED_WIDTH: f64 = 4.0 * f64::EPSILON;
+
+/// Affine maps are multiplied out while that gives at most this many times their entries, or few.
+const GROWTH: usize = 3;
+const FEW_ENTRIES: usize = 50_000;
+
+/// Rows longer than this are not copied into several readers.
+const LONG_ROW: usize = 64;
 
 impl System {
     /// Compiles `graph` on the box `sides`. Affine nodes are multiplied out; each activation node,
@@ -26,12 +35,28 @@ impl System {
         let mut system = Self::new(Arc::new((varying, centre)), &wide);
 
         let mut last_reader = vec![0; graph.nodes().len()];
+        let mut readers = last_reader.clone();
         for (node, op) in graph.nodes() {
-            op.sources().iter().for_each(|source| last_reader[source.index()] = node.index());
+            for source in op.sources() {
+                last_reader[source.index()] = node.index();
+                readers[source.index()] += 1;
+            }
         }
         last_reader[graph.output().index()] = usize::MAX;
         let mut images: Vec<Image> = Vec::new();
         for (node, op) in graph.nodes() {
+            if let Op::Affine(Affine { sources, matrix, .. }) = op {
+                let mut first = 0;
+                for source in sources {
+                    system.keep_apart(
+                        &mut images[source.index()],
+                        matrix,
+                        first,
+                        readers[source.index()],
+                    );
+                    first += graph.size(*source);
+                }
+            }
             let mut read = Image::default();
             op.sources().iter().for_each(|source| read.append(&images[source.index()]));
             images.push(match op {
@@ -69,6 +94,23 @@ impl System {
         }
         system.set_outputs(images[graph.output().index()].rows(&system));
         system
+    }
+
+    /// Makes variables of `values` if multiplying them out with `matrix`, which reads them from
+    /// column `first` on, would give many more entries than the two have apart, or if they
+    /// are long and have several `readers`.
+    fn keep_apart(&mut self, values: &mut Image, matrix: &Matrix, first: usize, readers: usize) {
+        let (own, multiplied) = values.entries(matrix, first);
+        let is_repeated = readers > 1 && own > LONG_ROW * values.count() + FEW_ENTRIES;
+        if is_repeated || multiplied > GROWTH * (own + matrix.stored()) + FEW_ENTRIES {
+            let (kinds, ranges) =
+                (vec![Activation::IDENTITY; values.count()], vec![Interval::ALL; values.count()]);
+            let mut layer = Pending { rows: values.rows(self), kinds, ranges };
+            Propagator::new(Propagation::Interval, &Deadline::default())
+                .bound_layer(self, &mut layer);
+            *values = Image::default();
+            self.add_layer(&layer, |_| false, values);
+        }
     }
 
     /// Adds a bounded `layer`, folding its stable neurons if that cannot widen their readers.

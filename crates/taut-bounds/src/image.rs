@@ -123,23 +123,54 @@ impl Image {
         &self.terms[start(values.start)..start(values.end)]
     }
 
+    /// The pool whose rows the values are, if they are nothing else.
+    fn whole_pool(&self) -> Option<&Rows> {
+        let [pool] = &self.pools[..] else { return None };
+        let is_row = |(at, (term, value)): (usize, (&Term, &(usize, f64)))| {
+            (term.pool, term.index as usize, term.factor, *value) == (0, at, 1.0, (at + 1, 0.0))
+        };
+        let fits = [pool.count(), self.terms.len()] == [self.count(); 2];
+        (fits && self.terms.iter().zip(&self.values).enumerate().all(is_row)).then_some(pool)
+    }
+
     /// The values themselves as rows.
     pub fn rows(&self, system: &System) -> Rows {
-        let is_whole = |pool: &Rows| {
-            [pool.count(), self.terms.len()] == [self.count(); 2]
-                && (self.terms.iter().zip(&self.values).enumerate()).all(|(at, (term, value))| {
-                    (term.pool, term.index as usize, term.factor, *value)
-                        == (0, at, 1.0, (at + 1, 0.0))
-                })
-        };
-        match &self.pools[..] {
-            [pool] if is_whole(pool) => Rows::clone(pool),
+        match self.whole_pool() {
+            Some(pool) => pool.clone(),
             _ => {
                 let zeros = vec![0.0; self.count()];
                 let identity = Arc::new(Matrix::diagonal(&vec![1.0; self.count()]));
                 self.apply(system, &identity, 0, &zeros, &zeros)
             }
         }
+    }
+
+    /// About how many entries the values have as rows, and `matrix * self[first..]` at most.
+    pub(crate) fn entries(&self, matrix: &Matrix, first: usize) -> (usize, usize) {
+        let length = |term: &Term| {
+            self.pools
+                .get(term.pool as usize)
+                .map_or(1, |pool| pool.row(term.index as usize).stored())
+        };
+        let lengths: Vec<usize> = (0..self.count())
+            .map(|at| self.terms_of(at..at + 1).iter().map(length).sum())
+            .collect();
+        let widest = self.pools.iter().map(|pool| pool.columns().len()).sum::<usize>()
+            + self.terms.iter().filter(|term| term.pool == VARIABLE).count();
+        let own = first..first + self.count();
+        let row = |row: usize| match matrix.as_dense() {
+            Some(_) => widest,
+            None => matrix
+                .row(row)
+                .entries()
+                .filter(|entry| own.contains(&entry.0))
+                .map(|entry| lengths[entry.0 - first])
+                .sum::<usize>()
+                .min(widest),
+        };
+        // A sample of the rows is enough.
+        let step = 1 + matrix.rows() / 61;
+        (lengths.iter().sum(), (0..matrix.rows()).step_by(step).map(row).sum::<usize>() * step)
     }
 
     /// `rows`, which read the values of this image, as rows over the variables of `system`.
@@ -202,6 +233,12 @@ impl Image {
         );
         let matrix = match matrix.as_dense() {
             _ if self.only_renames(read.clone(), &span) => Arc::clone(matrix),
+            _ if let Some(pool) = self
+                .whole_pool()
+                .filter(|pool| pool.count() == matrix.rows() && is_identity(matrix)) =>
+            {
+                Arc::clone(pool.matrix())
+            }
             Some(weights) => Arc::new(self.dense_product(weights, matrix.rows(), read, &span)),
             None => Arc::new(self.sparse_product(matrix, first, &span)),
         };
@@ -270,10 +307,24 @@ impl Image {
     fn sparse_product(&self, matrix: &Matrix, first: usize, span: &Range<usize>) -> Matrix {
         let terms = |column: usize| self.terms_of(first + column..first + column + 1);
         let pool = |term: &Term| self.pools.get(term.pool as usize);
-        let mut used = self.terms_of(first..first + matrix.columns()).iter().filter_map(pool);
         let width = span.len();
-        if used.any(|pool| pool.matrix().as_dense().is_some() && 2 * pool.columns().len() > width) {
-            // The result is about as dense as that pool.
+        let length = |term: &Term| {
+            pool(term).map_or(1, |pool| {
+                if pool.matrix().as_dense().is_some() { pool.columns().len() } else { 1 }
+            })
+        };
+        let reach = |row| {
+            matrix
+                .row(row)
+                .entries()
+                .flat_map(|entry| terms(entry.0))
+                .map(length)
+                .max()
+                .unwrap_or(0)
+        };
+        let sample = (0..matrix.rows()).step_by(1 + matrix.rows() / 31);
+        if width > 0 && 2 * sample.clone().map(reach).sum::<usize>() > sample.len() * width {
+            // The rows read dense ones that cover most of the result.
             let mut result = vec![0.0; matrix.rows() * width];
             vectorized(
                 #[inline(always)]
@@ -323,4 +374,10 @@ impl Image {
         }
         result.finish()
     }
+}
+
+fn is_identity(matrix: &Matrix) -> bool {
+    let is_unit =
+        |row: usize| matrix.row(row).entries().filter(|entry| entry.1 != 0.0).eq([(row, 1.0)]);
+    matrix.rows() == matrix.columns() && (0..matrix.rows()).all(is_unit)
 }

@@ -17,7 +17,10 @@ use crate::rounding::{gamma, round_up};
 use crate::{Image, Pending, Propagator, System};
 
 /// A product whose factors' deviations multiply to less than this share of it is taken as linear.
-const NEARLY_LINEAR: f64 = 1e-12;
+const NEARLY_LINEAR: f64 = 2e-10;
+
+/// A factor is written into its squares' rows, and not made a variable, if it has few of both.
+const SHORT_ROW: usize = 32;
 
 /// The values of the products of `pairs` of `factors`. `place` adds the layer of squares.
 pub(crate) fn multiply(
@@ -31,14 +34,17 @@ pub(crate) fn multiply(
     let ranges = propagator.ranges(system, &rows);
     let mut uses = vec![0; ranges.len()];
     pairs.iter().flatten().for_each(|&factor| uses[factor] += 1);
-    let is_constant = |factor: usize| rows.terms(factor).next().is_none();
     let linear = Pending {
         rows: rows.clone(),
         kinds: vec![Activation::IDENTITY; ranges.len()],
         ranges: ranges.clone(),
     };
     let mut values = Image::default();
-    system.add_layer(&linear, |factor| uses[factor] <= 2 || is_constant(factor), &mut values);
+    system.add_layer(
+        &linear,
+        |factor| uses[factor] <= 2 && rows.row(factor).stored() <= SHORT_ROW,
+        &mut values,
+    );
 
     let deviation = |range: Interval| {
         (range.upper - range.centre()).max(range.centre() - range.lower).next_up()

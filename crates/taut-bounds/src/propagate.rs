@@ -98,8 +98,8 @@ impl Propagator {
             return;
         }
         // Rows that read the same variables share a sweep, which then reaches less.
-        let (mut chosen, is_thin) = (chosen.to_vec(), system.is_thin());
-        if rows.matrix().as_dense().is_none() && !is_thin {
+        let mut chosen = chosen.to_vec();
+        if rows.matrix().as_dense().is_none() && !system.is_thin() {
             let column = |entry: Option<(usize, f64)>| entry.map(|entry| entry.0);
             chosen.sort_by_key(|&row| {
                 (
@@ -115,10 +115,7 @@ impl Propagator {
                 return [f64::NEG_INFINITY; LANES];
             }
             let count = BATCH.min(chosen.len() - first);
-            match is_thin {
-                true => sweep.run_thin(system, &rows, first, &BOTH_SIDES[..count]),
-                false => sweep.run(system, &rows, first, &BOTH_SIDES[..count], &mut LeastArea),
-            }
+            sweep.run_local(system, (&rows, first), &BOTH_SIDES[..count], &mut LeastArea, |_, _| {})
         };
         let mut record = |first: usize, bounds: Lanes| {
             for (&index, ends) in chosen[first..].iter().zip(bounds.as_chunks::<2>().0) {
@@ -131,6 +128,7 @@ impl Propagator {
         }
         let found: Vec<Lanes> = (0..batches)
             .into_par_iter()
+            .with_min_len(batches.div_ceil(8 * rayon::current_num_threads()))
             .map_init(Sweep::default, |sweep, at| batch(sweep, at * BATCH))
             .collect();
         found.into_iter().enumerate().for_each(|(at, bounds)| record(at * BATCH, bounds));

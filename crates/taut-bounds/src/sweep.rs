@@ -11,8 +11,8 @@
 //! the absolute values of all terms of the constant add up to at most `3 S`. The bound is
 //! therefore lowered by `4 γ S`, and by `Σ |μ| * radius(row)`.
 
-use taut_core::Interval;
 use taut_core::kernel::{LANES, Lanes, is_zero, lanes, min, vectorized};
+use taut_core::{Interval, Marks};
 
 use crate::relaxation::Shape;
 use crate::rounding::{gamma, lower_bound};
@@ -67,9 +67,6 @@ impl Choice {
 
 /// Picks the multipliers of a sweep.
 pub trait Policy {
-    /// Whether a neuron with no coefficient can be passed over.
-    const IGNORES_ZEROS: bool = false;
-
     /// Relaxes neuron `index`, whose value has the coefficients `lambda`.
     fn choose(
         &mut self,
@@ -84,8 +81,6 @@ pub trait Policy {
 pub(crate) struct LeastArea;
 
 impl Policy for LeastArea {
-    const IGNORES_ZEROS: bool = true;
-
     #[inline(always)]
     fn choose(&mut self, shape: impl Shape, _: usize, range: Interval, _: &Lanes) -> Choice {
         let knob = shape.knob(range);
@@ -101,9 +96,11 @@ impl Policy for LeastArea {
 pub struct Sweep {
     coefficients: Vec<Lanes>,
     error: Lanes,
-    /// For [`Sweep::run_thin`]: coefficients that are all zero between runs, and a bit for each
-    /// that is not.
-    thin: (Vec<Lanes>, Vec<u64>),
+    /// For [`Sweep::run_local`]: coefficients that are all zero between runs, those that may not
+    /// be during one, and those of one layer.
+    zeros: Vec<Lanes>,
+    marks: Marks,
+    visited: Vec<u32>,
 }
 
 impl Sweep {
@@ -143,53 +140,56 @@ impl Sweep {
         )
     }
 
-    /// [`Sweep::run`] with the lines of least area, for a system of short rows. It visits only the
-    /// variables that the rows reach, and leaves no coefficients to look at.
-    pub(crate) fn run_thin(
+    /// [`Sweep::run`] for rows that may reach few variables, such as a convolution's. It visits only
+    /// those, and shows the plane to `inputs` in place of keeping any coefficient. The policy is
+    /// not asked about neurons without a coefficient.
+    #[inline(always)]
+    pub(crate) fn run_local(
         &mut self,
         system: &System,
-        rows: &Rows,
-        first: usize,
+        (rows, first): (&Rows, usize),
         factors: &[Lanes],
+        policy: &mut impl Policy,
+        mut inputs: impl FnMut(usize, &Lanes),
     ) -> Lanes {
         let (layers, end) = reached(system, rows);
-        let (form, marks) = &mut self.thin;
+        let Self { zeros: form, marks, visited, error, .. } = self;
         form.resize(end.max(form.len()), [0.0; LANES]);
-        marks.resize(form.len().div_ceil(64), 0);
+        marks.grow(end);
         vectorized(
             #[inline(always)]
             || {
                 let mut sums = Sums::new(system, end + factors.len());
-                for (row, factors) in (first..).zip(factors) {
-                    sums.substitute_row(rows, row, factors, form, marks);
-                }
-                let mut layer = layers.len();
-                for word in (0..end.div_ceil(64)).rev() {
-                    while let Some(bit) = marks[word].checked_ilog2() {
-                        marks[word] ^= 1 << bit;
-                        let variable = 64 * word + bit as usize;
-                        let mut lambda = std::mem::take(&mut form[variable]);
-                        if let Some(side) = system.sides().get(variable) {
-                            sums.concretise(&lambda, *side);
+                visited.clear();
+                visited.extend(0..factors.len() as u32);
+                sums.substitute_some(rows, (first, visited), factors, form, marks);
+                for layer in layers.iter().rev() {
+                    let (earlier, own) = form.split_at_mut(layer.variables.start);
+                    marks.take(layer.variables.clone(), visited);
+                    let mut live = 0;
+                    for at in 0..visited.len() {
+                        let row = visited[at] as usize;
+                        if is_zero(&own[row]) {
                             continue;
                         }
-                        while variable
-                            < layers.get(layer).map_or(end, |layer| layer.variables.start)
-                        {
-                            layer -= 1;
+                        if let Some(index) = system.neuron_at(layer.variables.start + row) {
+                            sums.relax(&system.neurons()[index], index, &mut own[row], policy);
                         }
-                        if let Some(index) = system.neuron_at(variable) {
-                            sums.relax(
-                                &system.neurons()[index],
-                                index,
-                                &mut lambda,
-                                &mut LeastArea,
-                            );
-                        }
-                        let Layer { rows, variables, .. } = &layers[layer];
-                        sums.substitute_row(rows, variable - variables.start, &lambda, form, marks);
+                        (visited[live], live) = (row as u32, live + 1);
+                    }
+                    let own = &mut own[..layer.variables.len()];
+                    sums.substitute_some(&layer.rows, (0, &visited[..live]), own, earlier, marks);
+                    for &row in &visited[..live] {
+                        own[row as usize] = lanes(|_| 0.0);
                     }
                 }
+                marks.take(0..system.sides().len(), visited);
+                for &input in &*visited {
+                    let plane = std::mem::take(&mut form[input as usize]);
+                    sums.concretise(&plane, system.sides()[input as usize]);
+                    inputs(input as usize, &plane);
+                }
+                *error = sums.error;
                 sums.bounds()
             },
         )
@@ -236,17 +236,14 @@ impl Sums {
 
     /// Turns the coefficients of a neuron's value into those of its argument.
     #[inline(always)]
-    fn relax<P: Policy>(
+    fn relax(
         &mut self,
         neuron: &Neuron,
         index: usize,
         coefficients: &mut Lanes,
-        policy: &mut P,
+        policy: &mut impl Policy,
     ) {
         let lambda = *coefficients;
-        if is_zero(&lambda) && P::IGNORES_ZEROS {
-            return;
-        }
         with_shape!(neuron.kind, |shape| {
             let (mu, least) =
                 policy.choose(shape, index, neuron.range, &lambda).apply(shape, &lambda);
@@ -264,23 +261,26 @@ impl Sums {
         rows.matrix().transposed_multiply_add(first, mu, &mut form[rows.columns()]);
     }
 
-    /// Adds `mu * rows[row]` to the form, and marks the variables that it changes.
+    /// [`Sums::substitute`] for a `mu` that is zero outside `some`. Marks what it may change.
     #[inline(always)]
-    fn substitute_row(
+    fn substitute_some(
         &mut self,
         rows: &Rows,
-        row: usize,
-        mu: &Lanes,
+        (first, some): (usize, &[u32]),
+        mu: &[Lanes],
         form: &mut [Lanes],
-        marks: &mut [u64],
+        marks: &mut Marks,
     ) {
-        if !is_zero(mu) {
-            self.add_constant(rows, row, mu);
-            for (variable, weight) in rows.terms(row) {
-                form[variable] = lanes(|k| form[variable][k] + weight * mu[k]);
-                marks[variable / 64] |= 1 << (variable % 64);
-            }
+        for &row in some {
+            self.add_constant(rows, first + row as usize, &mu[row as usize]);
         }
+        let columns = rows.columns();
+        rows.matrix().transposed_multiply_some(
+            (first, some),
+            mu,
+            &mut form[columns.clone()],
+            (marks, columns.start),
+        );
     }
 
     #[inline(always)]

@@ -19,8 +19,8 @@ use crate::{Image, Rows};
 /// layer to layer. So a neuron whose radius is more than this share of its mass stays a variable.
 const FOLDABLE_RADIUS: f64 = 1e-9;
 
-/// A smooth neuron whose range is narrower than this share of its magnitude is a constant.
-const CONSTANT_WIDTH: f64 = 1e-11;
+/// A neuron whose range is narrower than this share of its magnitude is a constant.
+const CONSTANT_WIDTH: f64 = 1e-10;
 
 /// A variable that is a non-linear function of its argument.
 #[derive(Clone, Copy, Debug)]
@@ -66,13 +66,14 @@ impl Pending {
     }
 
     /// The range of the value of neuron `index`, if it is one number but for rounding.
+    #[inline]
     pub fn constant(&self, index: usize) -> Option<Interval> {
         let (kind, range) = (self.kinds[index], self.ranges[index]);
         let is_flat = |image: &Interval| {
             image.is_finite() && image.width() <= CONSTANT_WIDTH * image.magnitude()
         };
         let is_candidate = match kind {
-            Activation::Relu { .. } | Activation::Spread => false,
+            Activation::Spread => false,
             Activation::Function(function) if function.is_step() => true,
             _ => is_flat(&range) || range.magnitude() < 1e-100,
         };
@@ -214,7 +215,7 @@ impl System {
         for index in 0..layer.kinds.len() {
             match layer.stable(index) {
                 Some(0.0) => {}
-                None if layer.constant(index).is_some() => {}
+                _ if layer.constant(index).is_some() => {}
                 Some(_) if folds(index) && radius[index] <= FOLDABLE_RADIUS * mass[index] => {
                     folded.push(index);
                 }
@@ -232,6 +233,7 @@ impl System {
             let variable = self.values.len();
             match stable {
                 Some(0.0) => image.push_zero(),
+                _ if let Some(value) = layer.constant(index) => image.push_constant(value),
                 Some(slope) if folded.get(pooled) == Some(&index) => {
                     image.push_row(pooled, slope);
                     pooled += 1;
@@ -240,7 +242,6 @@ impl System {
                     image.push_variable(variable, slope);
                     self.push_variable(range);
                 }
-                None if let Some(value) = layer.constant(index) => image.push_constant(value),
                 None => {
                     image.push_variable(variable, 1.0);
                     self.push_variable(kind.image(range));

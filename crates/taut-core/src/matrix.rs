@@ -2,11 +2,16 @@
 
 use std::sync::OnceLock;
 
+use crate::Marks;
 use crate::kernel::{self, Strided};
 use crate::panels::Panels;
 
 /// A matrix is stored dense unless fewer than one entry in this many differs from zero.
 const SPARSE_BELOW: usize = 6;
+
+/// A matrix with more entries than this is also stored sparse if half are zero and the rest form
+/// dense panels.
+const SMALL: usize = 10_000;
 
 /// A matrix of `f64`, stored by rows.
 #[derive(Clone, Debug)]
@@ -93,7 +98,12 @@ impl SparseRows {
             panels: OnceLock::new(),
         };
         let (rows, columns) = (sparse.rows, sparse.columns);
-        if sparse.values.len() * SPARSE_BELOW < rows * columns {
+        let has_panels = || {
+            rows * columns > SMALL
+                && 2 * sparse.values.len() <= rows * columns
+                && sparse.panels().is_some()
+        };
+        if sparse.values.len() * SPARSE_BELOW < rows * columns || has_panels() {
             return sparse;
         }
         let mut values = vec![0.0; rows * columns];
@@ -248,12 +258,56 @@ impl Matrix {
     }
 }
 
+impl Matrix {
+    /// [`Matrix::transposed_multiply_add`] for an `x` that is zero outside the listed `rows`, which
+    /// count from `first`. Each column that may change is added to `marks`, moved by `offset`.
+    #[inline(always)]
+    pub fn transposed_multiply_some<const N: usize>(
+        &self,
+        (first, rows): (usize, &[u32]),
+        x: &[[f64; N]],
+        y: &mut [[f64; N]],
+        (marks, offset): (&mut Marks, usize),
+    ) {
+        let (Some(&from), Some(&to)) = (rows.first(), rows.last()) else { return };
+        if self.pattern.is_none() {
+            marks.insert_all(offset..offset + self.columns);
+            return self.transposed_multiply_add(
+                first + from as usize,
+                &x[from as usize..=to as usize],
+                y,
+            );
+        }
+        if let Some(panels) = (x.len() == self.rows).then(|| self.panels()).flatten() {
+            let is_many = 4 * rows.len() > self.rows;
+            if is_many {
+                marks.insert_all(offset..offset + self.columns);
+                return panels.transposed_multiply_add(x, y);
+            }
+            return panels
+                .transposed_multiply_some(rows, x, y, |column| marks.insert(offset + column));
+        }
+        for &row in rows {
+            let factors = x[row as usize];
+            for (column, weight) in self.row(first + row as usize).entries() {
+                kernel::add_scaled(&mut y[column], weight, &factors);
+                marks.insert(offset + column);
+            }
+        }
+    }
+}
+
 impl<'a> Row<'a> {
     /// The stored `(column, value)` entries by ascending column. A dense row includes its zeros.
     #[inline(always)]
     pub fn entries(self) -> impl DoubleEndedIterator<Item = (usize, f64)> + Clone + 'a {
         (self.values.iter().enumerate())
             .map(move |(at, &value)| (self.columns.map_or(at, |all| all[at] as usize), value))
+    }
+
+    /// The number of stored entries.
+    pub fn stored(self) -> usize {
+        self.values.len()
     }
 
     /// The dot product with `x`.

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
+use crate::Marks;
 use crate::kernel::{self, Strided};
 
 /// Panels pay if they hold this many rows, and this many entries, on average.
@@ -25,6 +26,7 @@ struct Panel {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Panels {
     panels: Vec<Panel>,
+    panel_of_row: Vec<u32>,
     indices: Vec<u32>,
     values: Vec<f64>,
 }
@@ -56,15 +58,30 @@ impl Panels {
         if rows.len() < FEWEST_ROWS * groups.len() || entries < FEWEST_ENTRIES * groups.len() {
             return None;
         }
-        let mut all = Self { values: Vec::with_capacity(entries), ..Self::default() };
+        let mut all = Self { panel_of_row: vec![0; rows.len()], ..Self::default() };
         for members in groups {
             let mut append = |indices: &[u32]| {
                 all.indices.extend_from_slice(indices);
                 all.indices.len() - indices.len()..all.indices.len()
             };
             let (own, columns) = (append(&members), append(rows[members[0] as usize].0));
-            all.panels.push(Panel { rows: own, columns, first_value: all.values.len() });
+            members
+                .iter()
+                .for_each(|&row| all.panel_of_row[row as usize] = all.panels.len() as u32);
+            let mut first_value = all.values.len();
             members.iter().for_each(|&row| all.values.extend_from_slice(rows[row as usize].1));
+            // A convolution has the same weights at most positions.
+            let (earlier, values) = all.values.split_at(first_value);
+            if let Some(same) = all
+                .panels
+                .iter()
+                .rev()
+                .take(4)
+                .find(|panel| earlier[panel.first_value..].starts_with(values))
+            {
+                all.values.truncate(std::mem::replace(&mut first_value, same.first_value));
+            }
+            all.panels.push(Panel { rows: own, columns, first_value });
         }
         Some(all)
     }
@@ -91,6 +108,39 @@ impl Panels {
             |index| {
                 let (panel, columns, rows) = self.part(index);
                 Some((panel, (columns, N), (rows, N)))
+            },
+        );
+    }
+
+    /// The transposed product for an `x` that is zero outside `rows`. `reached` is told the columns.
+    #[inline(always)]
+    pub fn transposed_multiply_some<const N: usize>(
+        &self,
+        rows: &[u32],
+        x: &[[f64; N]],
+        y: &mut [[f64; N]],
+        mut reached: impl FnMut(usize),
+    ) {
+        let (mut marks, mut panels) = (Marks::default(), Vec::new());
+        marks.grow(self.panels.len());
+        for &row in rows {
+            marks.insert(self.panel_of_row[row as usize] as usize);
+        }
+        marks.take(0..self.panels.len(), &mut panels);
+        for &index in &panels {
+            for &column in self.part(index as usize).1 {
+                reached(column as usize);
+            }
+        }
+        kernel::multiply_add_parts(
+            panels.len(),
+            x.as_flattened(),
+            N,
+            y.as_flattened_mut(),
+            #[inline(always)]
+            |at| {
+                let (panel, columns, rows) = self.part(panels[at] as usize);
+                Some((panel.transposed(), (rows, N), (columns, N)))
             },
         );
     }

@@ -184,6 +184,7 @@ fn bound(
     // Spare lanes try other mixes and step lengths for the same aims.
     let count = aims.len();
     ascent.reset(system);
+    ascent.fix_slow_lines(system);
     for lane in 0..LANES {
         let (mix, variant) = (&aims[lane % count].mix, lane / count);
         let (favourite, pull) =

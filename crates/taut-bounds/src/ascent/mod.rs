@@ -11,7 +11,7 @@ use taut_core::kernel::{LANES, Lanes, lanes, vectorized};
 
 use self::step::Parameter;
 use crate::relaxation::{Line, Shape};
-use crate::{Choice, Policy, Rows, Sweep, System};
+use crate::{Choice, Neuron, Policy, Rows, Sweep, System, with_shape};
 
 /// A neuron's range in one part of the search space, and the multiplier that enforces it.
 #[derive(Clone, Copy, Debug)]
@@ -65,13 +65,31 @@ struct States {
     betas: Vec<Parameter>,
     /// For each neuron, the lanes in which it is split, as bits.
     split_in: Vec<u16>,
+    /// If not empty, the lines below and above each neuron with slow formulas, which stay untuned.
+    fixed: Vec<[Line; 2]>,
+}
+
+impl States {
+    #[inline(always)]
+    fn fixed<S: Shape>(&self, _: S, index: usize) -> Option<[Line; 2]> {
+        self.fixed.get(index).copied().filter(|_| S::IS_SLOW && self.split_in[index] == 0)
+    }
 }
 
 impl Policy for States {
     #[inline(always)]
-    fn choose(&mut self, shape: impl Shape, index: usize, _: Interval, lambda: &Lanes) -> Choice {
-        let state = &mut self.neurons[index];
-        state.lambda = *lambda;
+    fn choose(
+        &mut self,
+        shape: impl Shape,
+        index: usize,
+        range: Interval,
+        lambda: &Lanes,
+    ) -> Choice {
+        self.neurons[index].lambda = *lambda;
+        if let Some([below, above]) = self.fixed(shape, index) {
+            return Choice::Shared { slopes: [below.slope, above.slope], range };
+        }
+        let state = &self.neurons[index];
         let mut mu = lanes(
             #[inline(always)]
             |k| lambda[k] * state.line(shape, k).slope,
@@ -103,7 +121,8 @@ pub struct Ascent {
 impl Ascent {
     /// Empties all lanes and prepares them for `system`.
     pub fn reset(&mut self, system: &System) {
-        let States { neurons, betas, split_in } = &mut self.states;
+        let States { neurons, betas, split_in, fixed } = &mut self.states;
+        fixed.clear();
         let count = system.neurons().len();
         neurons.resize(count.max(neurons.len()), State::default());
         vectorized(
@@ -126,6 +145,20 @@ impl Ascent {
         self.mean_corner.resize(system.sides().len(), [0.0; LANES]);
     }
 
+    /// Leaves the lines of neurons with slow formulas untuned until the next reset. On a small box
+    /// tuning gains next to nothing for a smooth function.
+    pub fn fix_slow_lines(&mut self, system: &System) {
+        fn is_slow<S: Shape>(_: S) -> bool {
+            S::IS_SLOW
+        }
+        if system.neurons().iter().any(|neuron| with_shape!(neuron.kind, |shape| is_slow(shape))) {
+            let lines = |Neuron { kind, range, .. }: &Neuron| {
+                [true, false].map(|below| kind.line(below, *range, kind.knob(*range)))
+            };
+            self.states.fixed.extend(system.neurons().iter().map(lines));
+        }
+    }
+
     /// Sets the rows that `lane` bounds, and keeps the rest of its state.
     pub fn aim(&mut self, lane: usize, mix: impl IntoIterator<Item = (usize, f64)>) {
         self.mixes[lane].clear();
@@ -136,7 +169,7 @@ impl Ascent {
     /// Sets the range of one neuron in `lane`, and keeps the rest of its state.
     #[inline]
     pub fn narrow(&mut self, system: &System, lane: usize, Split { neuron, range, beta }: Split) {
-        let States { neurons, betas, split_in } = &mut self.states;
+        let States { neurons, betas, split_in, .. } = &mut self.states;
         if betas.is_empty() {
             betas.resize(split_in.len(), Parameter::default());
         }

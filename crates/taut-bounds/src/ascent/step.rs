@@ -70,17 +70,22 @@ impl Ascent {
             #[inline(always)]
             |layer, values| {
                 for index in layer.neurons.clone() {
-                    let (neuron, state) = (&system.neurons()[index], &mut states.neurons[index]);
+                    let neuron = &system.neurons()[index];
                     let value = &mut values[neuron.variable - layer.variables.start];
                     let (z, mut gradient, mut relaxed) = (*value, [0.0; LANES], [0.0; LANES]);
                     with_shape!(neuron.kind, |shape| {
+                        let (fixed, state) = (states.fixed(shape, index), &states.neurons[index]);
                         for k in 0..LANES {
-                            let line = state.line(shape, k);
+                            let line = match fixed {
+                                Some(lines) => lines[usize::from(state.lambda[k] < 0.0)],
+                                None => state.line(shape, k),
+                            };
                             gradient[k] = state.lambda[k] * line.turn * (z[k] - line.touch);
                             relaxed[k] = line.at(z[k]);
                         }
                     });
                     *value = relaxed;
+                    let state = &mut states.neurons[index];
                     let (step, knob) = (state.knob.direction(&gradient, &weight), state.knob.value);
                     state.knob.value =
                         lanes(|k| min(max(knob[k] + unbiased[k] * step[k], 0.0), 1.0));

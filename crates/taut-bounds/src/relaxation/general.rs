@@ -78,6 +78,8 @@ impl Piecewise {
 }
 
 impl Shape for Piecewise {
+    const IS_SLOW: bool = true;
+
     fn least(self, lambda: f64, mu: f64, range: Interval) -> f64 {
         if lambda == 0.0 {
             min(-mu * range.lower, -mu * range.upper)

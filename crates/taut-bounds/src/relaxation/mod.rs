@@ -39,6 +39,9 @@ impl Line {
 
 /// The graph of one activation `h = f(z)`.
 pub trait Shape: Copy {
+    /// Whether the formulas are slow, as they do not vectorise.
+    const IS_SLOW: bool = false;
+
     /// The least value of `lambda * h - mu * z` for `z` in `range`. It may err by a few roundings
     /// of `|lambda| * magnitude(h) + |mu| * magnitude(z)`, which the caller allows for.
     fn least(self, lambda: f64, mu: f64, range: Interval) -> f64;
