@@ -1,5 +1,6 @@
 //! The project's chores, run as `cargo xtask TASK`.
 
+mod conformance;
 mod native;
 mod process;
 mod specs;
@@ -17,7 +18,12 @@ Usage: cargo xtask TASK
   build            Build target/release/taut with HiGHS and Z3, installing what they need
   test [ARGS]      Run all tests; ARGS go to `cargo test`
   lint             Run rustfmt and clippy, with and without HiGHS and Z3
+  lint-python      Run ruff and mypy on the conformance scripts
+  conformance [SUITE..]
+                   Compare the ONNX reader with the standard's tests and with fresh exports
   vnncomp [ARGS]   Build, then `taut run ARGS`; with no folder named, on benchmarks/suite
+  reproduce PAPER  Repeat a paper's experiments; `reproduce --help` lists them
+  redundant DIR    Make benchmarks of redundant networks from the benchmark in DIR
   specs            Train the example network and write it to specs/";
 
 /// The features that need native packages.
@@ -30,7 +36,11 @@ fn main() -> ExitCode {
         (Some("build"), []) => build(),
         (Some("test"), rest) => test(rest),
         (Some("lint"), []) => lint(),
+        (Some("lint-python"), []) => conformance::lint(),
+        (Some("conformance"), rest) => conformance::check(rest),
         (Some("vnncomp"), rest) => vnncomp(rest),
+        (Some("reproduce"), rest) => experiment(rest),
+        (Some("redundant"), _) => experiment(&arguments),
         (Some("specs"), []) => specs::write(&root().join("specs")),
         (Some("help" | "--help" | "-h"), _) => {
             println!("{USAGE}");
@@ -88,6 +98,16 @@ fn vnncomp(arguments: &[OsString]) -> Result<(), Error> {
         .args(available_features())
         .args(["--", "run", "--default-benchmark"])
         .arg(root().join("benchmarks/suite"))
+        .args(arguments))
+}
+
+/// The experiments live in a crate of their own, so that xtask stays quick to compile.
+fn experiment(arguments: &[OsString]) -> Result<(), Error> {
+    run(cargo("run")
+        .current_dir(".")
+        .args(["--release", "--package", "taut-experiments", "--manifest-path"])
+        .arg(root().join("Cargo.toml"))
+        .arg("--")
         .args(arguments))
 }
 

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use taut_bounds::{Goal, Propagation, Propagator, Rows, System};
-use taut_core::{Case, Conjunction, Deadline, Graph, KnownBounds};
+use taut_core::{Case, Conjunction, Deadline, Graph, KnownBounds, Region};
 
+use crate::part::Part;
 use crate::plan::Plan;
 use crate::standalone::standalone;
 use crate::{Merging, influence, share};
@@ -63,7 +64,9 @@ enum Base {
 pub struct Abstractor<'a> {
     graph: &'a Graph,
     case: &'a Case,
-    strategy: Strategy,
+    part: Part<'a>,
+    /// The other parts of the region that are still open.
+    waiting: Vec<Part<'a>>,
     deadline: Deadline,
     propagator: Propagator,
     base: Base,
@@ -72,6 +75,7 @@ pub struct Abstractor<'a> {
     excesses: Rows,
     /// What is left to refute. Plans take the last goal first.
     goals: Vec<Goal>,
+    suspects: Vec<Vec<f64>>,
     plan: Option<Plan>,
 }
 
@@ -83,9 +87,19 @@ impl<'a> Abstractor<'a> {
         start: impl Into<Strategy>,
         deadline: &Deadline,
     ) -> Self {
-        let strategy: Strategy = start.into();
+        let (region, is_open) = (Cow::Borrowed(&case.region), vec![true; case.disjuncts.len()]);
+        Self::on(
+            graph,
+            case,
+            Part { region, strategy: start.into(), is_open, halvings: 0 },
+            deadline,
+        )
+    }
+
+    fn on(graph: &'a Graph, case: &'a Case, part: Part<'a>, deadline: &Deadline) -> Self {
+        let strategy = part.strategy;
         let mut propagator = Propagator::new(Propagation::Symbolic, deadline);
-        let sides = case.region.hull();
+        let sides = part.region.hull();
         let (system, base) = if strategy.start == Start::Original {
             let (system, bounds) = propagator.bound_graph(graph, sides);
             (system, Base::Original(bounds))
@@ -95,20 +109,25 @@ impl<'a> Abstractor<'a> {
             (system, if is_lossy { Base::NearlyShared } else { Base::Lossless })
         };
         let (mut goals, excesses) = system.goals(sides, &case.disjuncts, &mut propagator);
+        goals.retain(|goal| part.is_open[goal.disjunct]);
+        let mut suspects = Vec::new();
         if strategy.start == Start::Linearised {
-            goals = influence::unrefuted(&system, &excesses, &goals, deadline);
+            (goals, suspects) =
+                influence::unrefuted(&system, &excesses, &goals, deadline).into_iter().unzip();
         }
         let (deadline, plan) = (deadline.clone(), None);
         let mut abstractor = Self {
             graph,
             case,
-            strategy,
+            part,
+            waiting: Vec::new(),
             deadline,
             propagator,
             base,
             system,
             excesses,
             goals,
+            suspects,
             plan,
         };
         match strategy.start {
@@ -132,13 +151,13 @@ impl<'a> Abstractor<'a> {
             ),
             false => influence::on_all(system, &self.excesses, &self.goals),
         };
-        Plan::merged(system, weights, self.strategy.merging)
+        Plan::merged(system, weights, self.part.strategy.merging)
     }
 
     fn linearise_for_next_goal(&mut self) {
-        if let (Start::Linearised, Some(goal)) = (self.strategy.start, self.goals.last()) {
+        if let (Start::Linearised, Some(goal)) = (self.part.strategy.start, self.goals.last()) {
             let influences = influence::on_goal(&self.system, &self.excesses, goal, &self.deadline);
-            let plan = Plan::linearised(&self.system, &influences, self.strategy.kept);
+            let plan = Plan::linearised(&self.system, &influences, self.part.strategy.kept);
             self.plan = Some(plan).filter(Plan::is_lossy);
         }
     }
@@ -152,10 +171,21 @@ impl<'a> Abstractor<'a> {
         self.disjuncts(&self.goals)
     }
 
+    /// Whether any disjunct is open.
+    pub fn is_open(&self) -> bool {
+        !self.goals.is_empty()
+    }
+
+    /// After [`Start::Linearised`]: for each disjunct that the network without any neuron does not
+    /// refute, its position and that abstraction's candidate. The likeliest come first.
+    pub fn suspects(&self) -> impl Iterator<Item = (usize, &[f64])> {
+        self.goals.iter().zip(&self.suspects).rev().map(|(goal, input)| (goal.disjunct, &input[..]))
+    }
+
     /// Where the goals start that the current abstraction is for. A lossy one takes a single goal,
     /// so that a proof is not lost when another goal needs a refinement.
     fn first_aimed(&self) -> usize {
-        let takes_one = self.plan.is_some() || self.strategy.start == Start::Linearised;
+        let takes_one = self.plan.is_some() || self.part.strategy.start == Start::Linearised;
         if takes_one { self.goals.len().saturating_sub(1) } else { 0 }
     }
 
@@ -168,11 +198,28 @@ impl<'a> Abstractor<'a> {
     pub fn settle(&mut self) {
         self.goals.truncate(self.first_aimed());
         self.linearise_for_next_goal();
+        while self.goals.is_empty()
+            && let Some(part) = self.waiting.pop()
+        {
+            let waiting = std::mem::take(&mut self.waiting);
+            *self = Self { waiting, ..Self::on(self.graph, self.case, part, &self.deadline) };
+        }
     }
 
-    /// Whether the current abstraction merges or linearises, and may so be far from the network.
+    /// The inputs that the current abstraction is for: the case's region or, where near copies are
+    /// shared, a part of it.
+    pub fn region(&self) -> &Region {
+        &self.part.region
+    }
+
+    /// Whether the current abstraction may be far from the network, and has a refinement that is
+    /// about as small. A backend should then not be given long.
     pub fn is_coarse(&self) -> bool {
-        self.plan.is_some()
+        self.plan.is_some() || self.halves()
+    }
+
+    fn halves(&self) -> bool {
+        matches!(self.base, Base::NearlyShared) && self.part.can_halve(&self.system)
     }
 
     /// The neurons that folding and sharing leave, or all if those were not asked for.
@@ -211,15 +258,19 @@ impl<'a> Abstractor<'a> {
             self.plan = Some(plan).filter(Plan::is_lossy);
             return true;
         }
-        let start = match self.base {
-            Base::NearlyShared => Start::Lossless,
-            Base::Lossless => Start::Original,
+        let mut part =
+            Part { is_open: vec![false; self.case.disjuncts.len()], ..self.part.clone() };
+        self.goals.iter().for_each(|goal| part.is_open[goal.disjunct] = true);
+        match self.base {
+            _ if self.halves() => self.waiting.extend(part.halves(&self.system)),
+            Base::NearlyShared => {
+                self.waiting.push(Part { strategy: Start::Lossless.into(), ..part })
+            }
+            Base::Lossless => self.waiting.push(Part { strategy: Start::Original.into(), ..part }),
             Base::Original(_) => return false,
-        };
-        let mut is_open = vec![false; self.case.disjuncts.len()];
-        self.goals.iter().for_each(|goal| is_open[goal.disjunct] = true);
-        *self = Self::new(self.graph, self.case, start, &self.deadline);
-        self.goals.retain(|goal| is_open[goal.disjunct]);
+        }
+        self.goals.clear();
+        self.settle();
         true
     }
 

@@ -46,21 +46,25 @@ fn tune(
     best
 }
 
-/// The goals that are left when every neuron is linearised, the hardest last. That abstraction is
-/// linear, so its bound is exact and it needs no backend.
+/// The goals that are left when every neuron is linearised, the hardest last, each with the input
+/// that comes nearest to it. That abstraction is linear, so its bound decides it without a backend.
 pub(crate) fn unrefuted(
     system: &System,
     rows: &Rows,
     goals: &[Goal],
     deadline: &Deadline,
-) -> Vec<Goal> {
+) -> Vec<(Goal, Vec<f64>)> {
     let (mut ascent, mut open) = (Ascent::default(), Vec::new());
     for goals in goals.chunks(LANES) {
         let bounds = tune(&mut ascent, system, rows, goals, deadline);
-        let tuned = goals.iter().zip(bounds).map(|(goal, bound)| Goal { bound, ..goal.clone() });
-        open.extend(tuned.filter(|goal| goal.bound <= 0.0 || goal.bound.is_nan()));
+        ascent.probe(system, false);
+        for (lane, (goal, bound)) in goals.iter().zip(bounds).enumerate() {
+            if bound <= 0.0 || bound.is_nan() {
+                open.push((Goal { bound, ..goal.clone() }, ascent.probed(system, lane)));
+            }
+        }
     }
-    open.sort_by(|a, b| b.bound.total_cmp(&a.bound));
+    open.sort_by(|a, b| b.0.bound.total_cmp(&a.0.bound));
     open
 }
 

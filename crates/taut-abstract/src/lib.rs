@@ -14,6 +14,7 @@ mod influence;
 mod interval;
 mod linearise;
 mod merge;
+mod part;
 mod plan;
 mod select;
 mod share;
@@ -21,5 +22,6 @@ mod standalone;
 mod surroundings;
 
 pub use abstractor::{Abstractor, Reduced, Start, Strategy};
-pub use interval::{Function, Group, IntervalError, IntervalLayer, IntervalNetwork, Rule};
+pub use interval::{Group, IntervalError, IntervalLayer, IntervalNetwork, NodeFunction, Rule};
 pub use select::{Merging, Selection, Size, SizeError};
+pub use share::is_redundant;

@@ -12,8 +12,13 @@ use crate::select::{Merging, Selector};
 /// A group becomes two neurons, so the smallest that saves one has three.
 const SMALLEST_GROUP: usize = 3;
 
-/// The fewest neurons that a refinement gives back. It also at least doubles those kept.
+/// The fewest neurons that a refinement gives back.
 const FEWEST_RETURNED: usize = 8;
+
+/// By how much a refinement multiplies the neurons kept. An abstraction that barely holds is hard
+/// to prove, so after a timeout the step is larger.
+const GROWTH: usize = 2;
+const GROWTH_AFTER_TIMEOUT: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fate {
@@ -109,7 +114,8 @@ impl Plan {
             None => self.blame_for_bound(system),
         };
         let kept = self.fates.iter().filter(|fate| **fate == Fate::Keep).count();
-        self.keep(FEWEST_RETURNED.max(kept), &blame);
+        let growth = if spurious.is_some() { GROWTH } else { GROWTH_AFTER_TIMEOUT };
+        self.keep(FEWEST_RETURNED.max((growth - 1) * kept), &blame);
     }
 
     /// Keeps `count` more neurons, and those whose groups are then too small.

@@ -6,7 +6,7 @@
 
 use taut_bounds::rounding::round_up;
 use taut_bounds::{Image, Pending, Propagator, System};
-use taut_core::{Graph, Interval, KnownBounds, NodeId};
+use taut_core::{Graph, Interval, KnownBounds, NodeId, Op};
 
 use crate::copies::{Comparer, Copycat, slope_of};
 use crate::surroundings::{leftovers, local_rows};
@@ -29,6 +29,24 @@ pub(crate) fn compile(
     let mut sharer = Sharer { graph, sides, near, bounds: KnownBounds::default(), is_lossy: false };
     let place = |system: &mut System, node, layer| sharer.place(system, node, layer, propagator);
     (System::compile(graph, sides, place), sharer.is_lossy)
+}
+
+/// Whether the first layer of `graph` is largely copies, so that sharing will shrink it much. This
+/// is far quicker to tell than to bound the network.
+pub fn is_redundant(graph: &Graph, sides: &[Interval]) -> bool {
+    let first = graph.nodes().find_map(|(node, op)| match op {
+        Op::Activation { kinds, .. } => Some((node, kinds)),
+        _ => None,
+    });
+    first.is_some_and(|(node, kinds)| {
+        local_rows(graph, node, sides, &KnownBounds::default()).is_some_and(|local| {
+            are_many(&Comparer::new(local.outputs(), local.values()).find(kinds))
+        })
+    })
+}
+
+fn are_many(copies: &[Option<Copycat>]) -> bool {
+    3 * copies.iter().flatten().count() >= copies.len()
 }
 
 struct Sharer<'a> {
@@ -109,8 +127,9 @@ impl Sharer<'_> {
         let inherits = |(row, copy): (usize, &Option<Copycat>)| {
             copy.is_some_and(|copy| comparer.inherited(row, copy) > NEGLIGIBLE)
         };
-        if copies.iter().enumerate().any(inherits) {
-            let local = local_rows(self.graph, node, self.sides, &self.bounds);
+        if copies.iter().enumerate().any(inherits)
+            && let Some(local) = local_rows(self.graph, node, self.sides, &self.bounds)
+        {
             let mut comparer = Comparer::new(local.outputs(), local.values());
             for (row, copy) in copies.iter_mut().enumerate() {
                 let Some(copy) = copy else { continue };
@@ -122,7 +141,7 @@ impl Sharer<'_> {
         }
         let is_near = |copy: &Copycat| copy.share > ROUNDING;
         let near = copies.iter().flatten().filter(|copy| is_near(copy)).count();
-        if self.near && near > 0 && 3 * copies.iter().flatten().count() >= copies.len() {
+        if self.near && near > 0 && are_many(&copies) {
             self.is_lossy = true;
         } else {
             copies.iter_mut().for_each(|copy| *copy = copy.filter(|copy| !is_near(copy)));

@@ -53,10 +53,14 @@ pub(crate) fn standalone(system: &System, precision: Precision) -> Option<Graph>
         for rows in [linear, curved].into_iter().filter(|rows| !rows.is_empty()) {
             let mut forms = Vec::new();
             for &row in &rows {
-                let (form, drift) = lowering.row(&layer.rows, row, LARGEST_DRIFT);
-                let steepest =
-                    if let Activation::Relu { slope } = kinds[row] { slope.abs() } else { 1.0 };
-                let drift = round_up(drift * steepest.max(1.0), 1);
+                // Where the slope has no known limit, the argument must not drift at all.
+                let (share, steepest) = match kinds[row] {
+                    Activation::Relu { slope } => (LARGEST_DRIFT, slope.abs().max(1.0)),
+                    Activation::Sigmoid | Activation::Tanh => (LARGEST_DRIFT, 1.0),
+                    _ => (0.0, 0.0),
+                };
+                let (form, drift) = lowering.row(&layer.rows, row, share);
+                let drift = round_up(drift * steepest, 1);
                 values[row] = Some(Value { place: Place::Hidden(hidden), factor: 1.0, drift });
                 hidden += 1;
                 forms.push(form);

@@ -34,11 +34,15 @@ fn check(seed: u64, graph: &Graph, share: f64) -> usize {
     let case = open_case(graph, shrunk(&random_region(seed, graph.inputs()), share));
     let (mut rng, mut shrunken) = (rng(seed), 0);
     for start in STARTS {
-        let input = sample(&case.region, &mut rng);
-        let output = exact_output(graph, &input);
         let mut abstractor = Abstractor::new(graph, &case, start, &Deadline::default());
         assert_eq!(abstractor.open_disjuncts().len(), 1, "seed {seed}, {start:?}");
         for step in 0.. {
+            // Refinement may halve the region, and the bounds may refute the case on a half.
+            if !abstractor.is_open() {
+                break;
+            }
+            let input = sample(abstractor.region(), &mut rng);
+            let output = exact_output(graph, &input);
             let Reduced { graph: reduced, bounds, is_lossy } = abstractor.reduced().unwrap();
             assert!(
                 may_yield(&reduced, &bounds, &input, &output),

@@ -2,7 +2,8 @@
 
 use rand::RngExt;
 use taut_abstract::{
-    Function, Group, IntervalError, IntervalLayer, IntervalNetwork, Merging, Rule, Selection, Size,
+    Group, IntervalError, IntervalLayer, IntervalNetwork, Merging, NodeFunction, Rule, Selection,
+    Size,
 };
 use taut_core::{Activation, Graph, Interval, Matrix, Precision};
 use taut_testkit::{TestRng, encloses, exact_output, perceptron, rng};
@@ -14,8 +15,8 @@ fn points(values: &[f64]) -> Vec<Interval> {
 }
 
 /// One input, a hidden layer and the outputs. Each row ends in its bias.
-fn shallow(function: Function, hidden: &[f64], outputs: &[f64]) -> IntervalNetwork {
-    let outputs = IntervalLayer::dense(hidden.len() / 2, points(outputs), Function::Identity);
+fn shallow(function: NodeFunction, hidden: &[f64], outputs: &[f64]) -> IntervalNetwork {
+    let outputs = IntervalLayer::dense(hidden.len() / 2, points(outputs), NodeFunction::Identity);
     IntervalNetwork::new(1, vec![IntervalLayer::dense(1, points(hidden), function), outputs])
         .unwrap()
 }
@@ -35,7 +36,8 @@ fn assert_near(found: &[Interval], expected: &[(f64, f64)]) {
 
 #[test]
 fn the_sign_rule_is_equations_8_and_9() {
-    let network = shallow(Function::Tanh, &[2.0, 1.0, 3.0, 0.5], &[1.0, -2.0, 0.0, 4.0, -1.0, 7.0]);
+    let network =
+        shallow(NodeFunction::Tanh, &[2.0, 1.0, 3.0, 0.5], &[1.0, -2.0, 0.0, 4.0, -1.0, 7.0]);
     let network = merged(network, Rule::Signs);
     assert_near(network.layers()[0].row(0), &[(-3.0, 2.0), (-0.5, 1.0)]);
     assert_near(&network.layers()[1].weights, &[(3.0, 3.0), (0.0, 0.0), (5.0, 5.0), (7.0, 7.0)]);
@@ -47,7 +49,8 @@ fn both_rules_hold_where_the_printed_relu_rule_fails() {
     let cases = [(1.0, Rule::Hull, (-4.0, -2.0)), (-1.0, Rule::Hull, (0.0, 0.0))];
     let signed = [(1.0, Rule::Signs, (-4.0, 0.0)), (-1.0, Rule::Signs, (-4.0, 0.0))];
     for (sign, rule, expected) in cases.into_iter().chain(signed) {
-        let network = shallow(Function::RELU, &[sign, 0.0, 2.0 * sign, 0.0], &[-sign, -sign, 0.0]);
+        let network =
+            shallow(NodeFunction::RELU, &[sign, 0.0, 2.0 * sign, 0.0], &[-sign, -sign, 0.0]);
         assert_near(&merged(network, rule).propagate(&points(&[1.0])), &[expected]);
     }
 }
@@ -57,7 +60,7 @@ fn each_group_takes_the_narrower_rule() {
     let merging = Merging::default();
     for (hidden, rule) in [([1.0, 0.0, -1.0, 0.0], Rule::Signs), ([1.0, 0.0, 1.1, 0.0], Rule::Hull)]
     {
-        let network = shallow(Function::Tanh, &hidden, &[1.0, -1.0, 0.0]);
+        let network = shallow(NodeFunction::Tanh, &hidden, &[1.0, -1.0, 0.0]);
         assert_eq!(network.reduced(merging, None, &points(&[1.0])).unwrap(), merged(network, rule));
     }
 }
@@ -66,7 +69,7 @@ fn each_group_takes_the_narrower_rule() {
 fn the_selections_pick_what_they_say() {
     // Nodes 0 and 2 are alike, and nodes 1 and 3 have the positive outgoing weights.
     let hidden = [1.0, 0.0, 5.0, 1.0, 1.01, 0.0, 9.0, 3.0];
-    let network = shallow(Function::RELU, &hidden, &[-1.0, 1.0, -1.0, 1.0, 0.0]);
+    let network = shallow(NodeFunction::RELU, &hidden, &[-1.0, 1.0, -1.0, 1.0, 0.0]);
     for (selection, hull) in [(Selection::Similar, (1.0, 1.01)), (Selection::Signs, (5.0, 9.0))] {
         let merging = Merging { size: "3".parse().unwrap(), selection, seed: 0 };
         let reduced = network.reduced(merging, Some(Rule::Hull), &points(&[1.0])).unwrap();
@@ -75,19 +78,19 @@ fn the_selections_pick_what_they_say() {
 }
 
 /// The activation of that number for a node, and its value in plain floats.
-fn activation(number: u64, rng: &mut TestRng) -> (Function, Box<dyn Fn(f64) -> f64>) {
+fn activation(number: u64, rng: &mut TestRng) -> (NodeFunction, Box<dyn Fn(f64) -> f64>) {
     let slope = match number {
         0 => 0.0,
         1 => rng.random_range(0.0..1.0),
         2 => rng.random_range(-2.0..2.0),
-        3 => return (Function::Sigmoid, Box::new(|z| 1.0 / (1.0 + (-z).exp()))),
-        4 => return (Function::Tanh, Box::new(f64::tanh)),
-        5 => return (Function::BipolarSigmoid, Box::new(|z| 2.0 / (1.0 + (-z).exp()) - 1.0)),
-        6 => return (Function::LeCunTanh, Box::new(|z| 1.7159 * (z * 2.0 / 3.0).tanh())),
-        7 => return (Function::HardTanh, Box::new(|z| z.clamp(-1.0, 1.0))),
-        _ => return (Function::Identity, Box::new(|z| z)),
+        3 => return (NodeFunction::Sigmoid, Box::new(|z| 1.0 / (1.0 + (-z).exp()))),
+        4 => return (NodeFunction::Tanh, Box::new(f64::tanh)),
+        5 => return (NodeFunction::BipolarSigmoid, Box::new(|z| 2.0 / (1.0 + (-z).exp()) - 1.0)),
+        6 => return (NodeFunction::LeCunTanh, Box::new(|z| 1.7159 * (z * 2.0 / 3.0).tanh())),
+        7 => return (NodeFunction::HardTanh, Box::new(|z| z.clamp(-1.0, 1.0))),
+        _ => return (NodeFunction::Identity, Box::new(|z| z)),
     };
-    (Function::Relu(Interval::point(slope)), Box::new(move |z| z.max(0.0) + slope * z.min(0.0)))
+    (NodeFunction::Relu(Interval::point(slope)), Box::new(move |z| z.max(0.0) + slope * z.min(0.0)))
 }
 
 #[test]
@@ -149,7 +152,7 @@ fn a_graph_keeps_its_exact_runs_in_layers_wider_than_a_block() {
 
 #[test]
 fn what_has_no_meaning_is_refused() {
-    let mut network = shallow(Function::Sigmoid, &[1.0, 0.0, 2.0, 0.0], &[1.0, 1.0, 0.0]);
+    let mut network = shallow(NodeFunction::Sigmoid, &[1.0, 0.0, 2.0, 0.0], &[1.0, 1.0, 0.0]);
     let mut merge = |layer, members: &[usize], rule| {
         network.merge(layer, &[Group { members: members.into(), rule }])
     };

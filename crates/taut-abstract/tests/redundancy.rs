@@ -1,7 +1,7 @@
 //! Redundant networks shrink to their distinct neurons, and a written abstraction keeps every run.
 
 use rand::RngExt;
-use taut_abstract::{Abstractor, Merging, Selection, Start};
+use taut_abstract::{Abstractor, Merging, Selection, Start, is_redundant};
 use taut_core::{Activation, Case, Deadline, Graph, Interval, Matrix, Op, Precision, Region};
 use taut_testkit::{
     Shape, equal_to, exact_output, is_violated, may_yield, on_box, random_graph, random_region,
@@ -111,4 +111,42 @@ fn a_standalone_network_yields_the_exact_outputs() {
         merged += usize::from(small.inputs() >= graph.inputs() + graph.outputs() + 3);
     }
     assert!(merged >= 3, "{merged}");
+}
+
+/// Refines `rounds` times and then settles everything. No part of the region may be forgotten.
+#[test]
+fn the_parts_of_a_halved_region_cover_it() {
+    let graph = repeated(1, &[1.0, 0.3, 1.7], 1e-4, f64::recip);
+    let region = Region::new(&[Interval::new(-1.0, 1.0); WIDTH]);
+    assert!(is_redundant(&graph, region.hull()));
+    // The empty conjunction holds everywhere, so no bound drops a part.
+    let case = Case { region, disjuncts: vec![Vec::new()] };
+    for rounds in [1, 3, 6] {
+        let mut abstractor = Abstractor::new(&graph, &case, Start::Shared, &Deadline::default());
+        assert!((0..rounds).all(|_| abstractor.refine(None)));
+        let (mut volume, mut parts) = (0.0, 0);
+        while abstractor.is_open() {
+            volume += abstractor.region().hull().iter().map(|side| side.width()).product::<f64>();
+            parts += 1;
+            abstractor.settle();
+        }
+        assert_eq!((volume, parts), (16.0, 1 + rounds.min(4)));
+    }
+}
+
+#[test]
+fn a_settled_disjunct_stays_settled() {
+    let graph = repeated(3, &[1.0], 0.0, f64::recip);
+    let region = Region::new(&[Interval::new(-1.0, 1.0); WIDTH]);
+    assert!(!is_redundant(&graph, region.hull()));
+    let at = |x: f64| equal_to(&exact_output(&graph, &[x; WIDTH]));
+    let case = Case { region, disjuncts: vec![at(-0.5), at(0.5)] };
+    for start in [Start::Linearised, Start::Merged] {
+        let mut abstractor = Abstractor::new(&graph, &case, start, &Deadline::default());
+        let first = abstractor.aim();
+        abstractor.settle();
+        while abstractor.refine(None) {}
+        let rest = abstractor.aim();
+        assert!(first.len() == 1 && rest.len() == 1 && first != rest, "{start:?}");
+    }
 }

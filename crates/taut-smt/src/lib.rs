@@ -27,7 +27,7 @@ impl Backend for Smt {
     }
 
     fn first_neurons(&self) -> Option<usize> {
-        Some(4)
+        Some(12)
     }
 
     fn solve(&self, query: &Query, search: &Search) -> Answer {

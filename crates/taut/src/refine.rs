@@ -1,8 +1,9 @@
 //! The path of one case: bound, abstract, solve, replay, refine.
 
+use std::ops::Range;
 use std::time::Duration;
 
-use taut_abstract::{Abstractor, Reduced, Start, Strategy};
+use taut_abstract::{Abstractor, Reduced, Start, Strategy, is_redundant};
 use taut_attack::{Attack, Target};
 use taut_core::{Answer, Backend, Case, Deadline, Graph, Query, Rigor, Search, Verdict};
 
@@ -13,8 +14,13 @@ use crate::{Abstraction, Options, Report};
 const ATTACK_FIRST_FROM: usize = 1000;
 const ATTACK_STEPS: usize = 10;
 
-/// The time that a backend gets on a merged or linearised network. It doubles whenever it runs out.
-const FIRST_SLICE: Duration = Duration::from_millis(250);
+/// The most candidates of the coarsest abstraction that seed an attack.
+const SUSPECTS: usize = 10;
+
+/// The time that a backend gets on a coarse abstraction. It doubles whenever it runs out. Sharing
+/// alone is refined by a cheap step, so that gets less.
+const FIRST_SLICE: Duration = Duration::from_secs(1);
+const FIRST_SLICE_IF_SHARED: Duration = Duration::from_millis(50);
 
 /// Decides `case`, or stops at `deadline`.
 pub(crate) fn verify_case(
@@ -34,8 +40,8 @@ pub(crate) fn verify_case(
         counts: &options.counts,
     };
     let mut report = Report::new(graph, backend);
-    let start = strategy(options, backend);
-    let verdict = refine_until_decided(graph, case, start, backend, &search, &referee, &mut report);
+    let run = Run { graph, case, backend, search, referee: &referee };
+    let verdict = run.decide(strategy(options, backend), &mut report);
     report.verdict = match (referee.firm(), referee.thin(), verdict) {
         (Some(witness), ..) => Verdict::Sat(witness),
         (_, Some(witness), Some(Verdict::Unknown(_) | Verdict::TimedOut)) => Verdict::Sat(witness),
@@ -55,80 +61,103 @@ fn strategy(options: &Options, backend: &dyn Backend) -> Strategy {
     }
 }
 
-/// Returns `None` once the referee holds a witness.
-fn refine_until_decided(
-    graph: &Graph,
-    case: &Case,
-    start: Strategy,
-    backend: &dyn Backend,
-    search: &Search,
-    referee: &Referee,
-    report: &mut Report,
-) -> Option<Verdict> {
-    let attacks_first = graph.neurons() >= ATTACK_FIRST_FROM;
-    if referee.confirms_a_landmark() || (attacks_first && attack(graph, case, None, search)) {
-        return None;
-    }
-    let mut abstractor = Abstractor::new(graph, case, start, search.deadline);
-    search.counts.add_domains(1);
-    report.abstract_neurons = abstractor.neurons();
-    if !attacks_first && !abstractor.aim().is_empty() && attack(graph, case, None, search) {
-        return None;
-    }
-    let (mut slice, mut rigor) = (FIRST_SLICE, Rigor::Exact);
-    loop {
-        let disjuncts = &abstractor.aim();
-        if disjuncts.is_empty() {
-            return Some(Verdict::Unsat(rigor));
-        } else if search.deadline.expired() {
-            return Some(Verdict::TimedOut);
-        }
-        let Some(Reduced { graph: reduced, bounds, is_lossy }) = abstractor.reduced() else {
-            return Some(Verdict::Unknown("the bounds overflow 64-bit floats".into()));
-        };
-        report.abstract_neurons = reduced.neurons();
-        let query = Query { graph: &reduced, region: &case.region, disjuncts, bounds: &bounds };
-        let deadline = &search.deadline.child(abstractor.is_coarse().then_some(slice));
-        // On a lossy abstraction a spurious candidate is welcome too: it shows what to refine.
-        let accepts = &|input: &[f64]| is_lossy || referee.confirms(input);
-        let answer = backend.solve(&query, &Search { deadline, accepts, ..*search });
-        let (spurious, reason) = match answer {
-            Answer::Proved(found) => {
-                rigor = rigor.min(found);
-                abstractor.settle();
-                continue;
-            }
-            Answer::Candidate(input) if referee.firm().is_some() || referee.confirms(&input) => {
-                return None;
-            }
-            Answer::Candidate(input) if attack(graph, case, Some(&input), search) => return None,
-            Answer::Candidate(input) => {
-                (Some(input), "the backend's counterexample does not replay".into())
-            }
-            Answer::Unknown(reason) => (None, reason),
-            Answer::Stopped if search.deadline.expired() => return Some(Verdict::TimedOut),
-            Answer::Stopped => {
-                slice *= 2;
-                (None, "the backend stopped".into())
-            }
-        };
-        if !abstractor.refine(spurious.as_deref().filter(|input| input.len() == graph.inputs())) {
-            return Some(Verdict::Unknown(reason));
-        }
-        report.refinements += 1;
-    }
+/// What the loop works on.
+struct Run<'a> {
+    graph: &'a Graph,
+    case: &'a Case,
+    backend: &'a dyn Backend,
+    search: Search<'a>,
+    referee: &'a Referee<'a>,
 }
 
-/// Whether one short attack on the original network finds a witness.
-fn attack(graph: &Graph, case: &Case, start: Option<&[f64]>, search: &Search) -> bool {
-    search.attack && {
-        let target = Target {
-            sides: case.region.hull().to_vec(),
-            disjuncts: (0..case.disjuncts.len()).collect(),
-            start: start.filter(|input| input.len() == graph.inputs()).map(<[f64]>::to_vec),
-        };
-        Attack::new(graph, &case.disjuncts, search.seed)
-            .descend(&target, ATTACK_STEPS, search)
-            .is_some()
+impl<'a> Run<'a> {
+    /// Returns `None` once the referee holds a witness.
+    fn decide(&self, strategy: Strategy, report: &mut Report) -> Option<Verdict> {
+        let Self { graph, backend, search, referee, .. } = self;
+        let mut abstractor = self.bound_and_attack(strategy, report)?;
+        let mut slice =
+            if strategy.start == Start::Shared { FIRST_SLICE_IF_SHARED } else { FIRST_SLICE };
+        let mut rigor = Rigor::Exact;
+        loop {
+            let disjuncts = &abstractor.aim();
+            if disjuncts.is_empty() {
+                return Some(Verdict::Unsat(rigor));
+            } else if search.deadline.expired() {
+                return Some(Verdict::TimedOut);
+            }
+            let Some(Reduced { graph: reduced, bounds, is_lossy }) = abstractor.reduced() else {
+                return Some(Verdict::Unknown("the bounds overflow 64-bit floats".into()));
+            };
+            report.abstract_neurons = reduced.neurons();
+            let query =
+                Query { graph: &reduced, region: abstractor.region(), disjuncts, bounds: &bounds };
+            let deadline = &search.deadline.child(abstractor.is_coarse().then_some(slice));
+            // On a lossy abstraction a spurious candidate is welcome too: it shows what to refine.
+            let accepts = &|input: &[f64]| is_lossy || referee.confirms(input);
+            let (spurious, reason) =
+                match backend.solve(&query, &Search { deadline, accepts, ..*search }) {
+                    Answer::Proved(found) => {
+                        rigor = rigor.min(found);
+                        abstractor.settle();
+                        continue;
+                    }
+                    Answer::Candidate(input) if self.leads_to_witness(&input) => return None,
+                    Answer::Candidate(input) => {
+                        (Some(input), "the backend's counterexample does not replay".into())
+                    }
+                    Answer::Unknown(reason) => (None, reason),
+                    Answer::Stopped if search.deadline.expired() => return Some(Verdict::TimedOut),
+                    Answer::Stopped => {
+                        slice *= 2;
+                        (None, "the backend stopped".into())
+                    }
+                };
+            if !abstractor.refine(spurious.as_deref().filter(|input| input.len() == graph.inputs()))
+            {
+                return Some(Verdict::Unknown(reason));
+            }
+            report.refinements += 1;
+        }
+    }
+
+    /// The first abstraction, or `None` if a quick attack has found a witness.
+    fn bound_and_attack(&self, strategy: Strategy, report: &mut Report) -> Option<Abstractor<'a>> {
+        let Self { graph, case, search, referee, .. } = *self;
+        let attack_all = || self.attack(0..case.disjuncts.len(), None);
+        let is_large = graph.neurons() >= ATTACK_FIRST_FROM;
+        // A redundant network is left to later attacks: it is many times smaller once it is shared.
+        let shrinks =
+            || strategy.start != Start::Original && is_redundant(graph, case.region.hull());
+        if referee.confirms_a_landmark() || (is_large && !shrinks() && attack_all()) {
+            return None;
+        }
+        let abstractor = Abstractor::new(graph, case, strategy, search.deadline);
+        search.counts.add_domains(1);
+        report.abstract_neurons = abstractor.neurons();
+        let attack_from = |(disjunct, input)| self.attack(disjunct..disjunct + 1, Some(input));
+        let is_violated = (!is_large && abstractor.is_open() && attack_all())
+            || abstractor.suspects().take(SUSPECTS).any(attack_from);
+        (!is_violated).then_some(abstractor)
+    }
+
+    /// Whether a backend's candidate is a witness, or an attack from there finds one.
+    fn leads_to_witness(&self, input: &[f64]) -> bool {
+        self.referee.firm().is_some()
+            || self.referee.confirms(input)
+            || self.attack(0..self.case.disjuncts.len(), Some(input))
+    }
+
+    /// Whether one short attack on the original network finds a witness.
+    fn attack(&self, disjuncts: Range<usize>, start: Option<&[f64]>) -> bool {
+        let Self { graph, case, search, .. } = self;
+        search.attack && {
+            let target = Target {
+                sides: case.region.hull().to_vec(),
+                disjuncts: disjuncts.collect(),
+                start: start.filter(|input| input.len() == graph.inputs()).map(<[f64]>::to_vec),
+            };
+            let mut attack = Attack::new(graph, &case.disjuncts, search.seed);
+            attack.descend(&target, ATTACK_STEPS, search).is_some()
+        }
     }
 }

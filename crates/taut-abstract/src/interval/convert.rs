@@ -3,7 +3,7 @@
 use taut_core::{Activation, Affine, Graph, Interval, Op};
 
 use super::arithmetic::{ONE, ZERO, plus, times};
-use super::{NodeFunction, IntervalError, IntervalLayer, IntervalNetwork};
+use super::{IntervalError, IntervalLayer, IntervalNetwork, NodeFunction};
 
 pub(super) const MOST_WEIGHTS: usize = 1 << 26;
 

@@ -8,7 +8,7 @@ use super::arithmetic::{ONE, plus, times};
 
 /// What a node does to its argument `z`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Function {
+pub enum NodeFunction {
     /// `z`.
     Identity,
     /// `z` above zero, and below it `a z` for any slope `a` in the range.
@@ -25,7 +25,7 @@ pub enum Function {
     HardTanh,
 }
 
-impl Function {
+impl NodeFunction {
     /// The plain ReLU.
     pub const RELU: Self = Self::Relu(Interval::point(0.0));
 

@@ -11,7 +11,7 @@ mod rule;
 
 use taut_core::Interval;
 
-pub use function::Function;
+pub use function::NodeFunction;
 pub use rule::{Group, Rule};
 
 /// Why there is no interval network, or why nodes cannot be merged.
@@ -43,12 +43,12 @@ pub struct IntervalLayer {
     /// A row for each node: a weight for each of `sources`, and then the bias.
     pub weights: Vec<Interval>,
     /// The activation of each node.
-    pub functions: Vec<Function>,
+    pub functions: Vec<NodeFunction>,
 }
 
 impl IntervalLayer {
     /// The layer that reads each node of the one before once. `weights` holds whole rows.
-    pub fn dense(sources: usize, weights: Vec<Interval>, function: Function) -> Self {
+    pub fn dense(sources: usize, weights: Vec<Interval>, function: NodeFunction) -> Self {
         let functions = vec![function; weights.len() / (sources + 1)];
         Self { sources: (0..sources).collect(), weights, functions }
     }
@@ -76,7 +76,8 @@ impl IntervalLayer {
 
     fn propagate(&self, values: &[Interval]) -> Vec<Interval> {
         let read = self.read(values);
-        let value = |(row, function): (_, &Function)| function.image(arithmetic::dot(row, &read));
+        let value =
+            |(row, function): (_, &NodeFunction)| function.image(arithmetic::dot(row, &read));
         self.rows().zip(&self.functions).map(value).collect()
     }
 }

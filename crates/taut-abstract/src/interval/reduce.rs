@@ -7,7 +7,7 @@ use taut_core::kernel::{max, vectorized};
 
 use super::arithmetic::{dot, nearest_product};
 use super::rule::{Node, replace};
-use super::{Function, IntervalError, IntervalLayer, IntervalNetwork, Rule};
+use super::{IntervalError, IntervalLayer, IntervalNetwork, NodeFunction, Rule};
 use crate::cluster::Profiles;
 use crate::select::{Merging, Pool, Selection, Selector};
 
@@ -35,7 +35,7 @@ impl IntervalNetwork {
         let (mut layers, mut layer) = (Vec::with_capacity(self.layers.len()), first.clone());
         for (next, influences) in later.iter().zip(&influences) {
             let read = if compares || rule.is_none() { layer.read(&values) } else { Vec::new() };
-            let function = layer.functions.first().copied().unwrap_or(Function::Identity);
+            let function = layer.functions.first().copied().unwrap_or(NodeFunction::Identity);
             let groups =
                 selector.groups(&Nodes { layer: &layer, next, function, read: &read, influences });
             let narrowest = |members: &[usize]| {
@@ -76,7 +76,7 @@ impl IntervalNetwork {
 struct Nodes<'a> {
     layer: &'a IntervalLayer,
     next: &'a IntervalLayer,
-    function: Function,
+    function: NodeFunction,
     read: &'a [Interval],
     influences: &'a [f64],
 }

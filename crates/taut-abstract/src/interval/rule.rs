@@ -4,7 +4,7 @@ use taut_core::Interval;
 use taut_core::kernel::{max, min};
 
 use super::arithmetic::{ZERO, negated, plus, positive_sum};
-use super::{Function, IntervalError, IntervalLayer, IntervalNetwork};
+use super::{IntervalError, IntervalLayer, IntervalNetwork, NodeFunction};
 
 /// How a group gets its weights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ pub struct Group {
 /// A merged node, without its outgoing weights.
 pub(super) struct Node {
     pub row: Vec<Interval>,
-    pub function: Function,
+    pub function: NodeFunction,
     outlet: Outlet,
 }
 
@@ -52,11 +52,13 @@ impl Node {
     ) -> Option<Self> {
         let mut functions = members.iter().map(|&member| layer.functions[member]);
         let first = functions.next()?;
-        let (function, outlet) = match (rule, functions.try_fold(first, Function::join)?) {
+        let (function, outlet) = match (rule, functions.try_fold(first, NodeFunction::join)?) {
             (Rule::Hull, function) => (function, Outlet::BySign),
             (Rule::Signs, function) if function.is_odd() => (function, Outlet::Magnitudes),
-            (Rule::Signs, Function::Relu(slopes)) if slopes.lower >= 0.0 && slopes.upper <= 1.0 => {
-                (Function::Identity, Outlet::UpToMagnitudes)
+            (Rule::Signs, NodeFunction::Relu(slopes))
+                if slopes.lower >= 0.0 && slopes.upper <= 1.0 =>
+            {
+                (NodeFunction::Identity, Outlet::UpToMagnitudes)
             }
             (Rule::Signs, _) => return None,
         };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::{Value, json};
 use taut::io::{Normalisation, read_network, write_onnx, write_property};
-use taut::{Function, Interval, IntervalLayer, IntervalNetwork, Propagation};
+use taut::{Interval, IntervalLayer, IntervalNetwork, NodeFunction, Propagation};
 
 use crate::arguments::Merging;
 use crate::failure::{Failure, Status};
@@ -123,8 +123,10 @@ fn for_all_inputs(arguments: &Arguments) -> Result<[Summary; 2], Failure> {
 }
 
 fn write_json(network: &IntervalNetwork, out: &mut dyn Write) -> io::Result<()> {
-    let function = |function: &Function| match function {
-        Function::Relu(slopes) => json!({"name": "relu", "slopes": [slopes.lower, slopes.upper]}),
+    let function = |function: &NodeFunction| match function {
+        NodeFunction::Relu(slopes) => {
+            json!({"name": "relu", "slopes": [slopes.lower, slopes.upper]})
+        }
         other => json!({"name": format!("{other:?}").to_lowercase()}),
     };
     let layer = |layer: &IntervalLayer| {

@@ -1,0 +1,50 @@
+//! Parts of a case's region, each with an abstraction of its own.
+//!
+//! The error of sharing near copies grows with the neurons' bounds, and those are far too wide on a
+//! large box. With few inputs, halving the box is a refinement that keeps the network small.
+
+use std::borrow::Cow;
+
+use taut_bounds::System;
+use taut_core::Region;
+
+use crate::Strategy;
+
+/// The most inputs for which halving pays, and how often a region is halved.
+const FEW_INPUTS: usize = 16;
+const MOST_HALVINGS: u32 = 4;
+
+/// A box, with what is left to do there.
+#[derive(Clone)]
+pub(crate) struct Part<'a> {
+    pub region: Cow<'a, Region>,
+    pub strategy: Strategy,
+    /// Whether each disjunct may still hold on the box.
+    pub is_open: Vec<bool>,
+    pub halvings: u32,
+}
+
+impl Part<'_> {
+    /// Whether halving is worth a try. `system` is the network on this part.
+    pub fn can_halve(&self, system: &System) -> bool {
+        (1..=FEW_INPUTS).contains(&system.sides().len()) && self.halvings < MOST_HALVINGS
+    }
+
+    /// Two closed halves that cover the part, cut across the input that moves the first layer most.
+    pub fn halves(&self, system: &System) -> [Self; 2] {
+        let mut reach = vec![0.0; system.sides().len()];
+        let rows = system.layers().first().map_or(system.outputs(), |layer| &layer.rows);
+        for (variable, weight) in (0..rows.count()).flat_map(|row| rows.terms(row)) {
+            reach[variable] += weight.abs() * system.sides()[variable].width();
+        }
+        let widest = (0..reach.len()).max_by(|&a, &b| reach[a].total_cmp(&reach[b]));
+        let input = system.varying()[widest.expect("some input varies")];
+        [true, false].map(|is_upper| {
+            let mut sides = self.region.hull().to_vec();
+            let (middle, side) = (sides[input].centre(), &mut sides[input]);
+            *(if is_upper { &mut side.lower } else { &mut side.upper }) = middle;
+            let region = Cow::Owned(Region::new(&sides));
+            Self { region, halvings: self.halvings + 1, ..self.clone() }
+        })
+    }
+}
