@@ -1,5 +1,6 @@
 //! The example in specs/: a cruise controller, trained to imitate a car-following law.
 
+mod digits;
 mod network;
 
 use std::fs;
@@ -18,9 +19,16 @@ const STEPS: usize = 8000;
 const BATCH: usize = 32;
 const LEARNING_RATE: f64 = 0.01;
 const TEST_SAMPLES: usize = 10_000;
+const PRUNED_SHARE: f64 = 0.1;
 
-/// Trains the controller and writes `cruise.nnet` into `folder`.
+/// Trains all the example networks, and writes them into `folder`.
 pub fn write(folder: &Path) -> Result<(), Error> {
+    write_cruise(folder)?;
+    digits::write(folder, &crate::root().join("target/digits"))
+}
+
+/// Trains the controller and writes it, a pruned and a quantised copy into `folder`.
+fn write_cruise(folder: &Path) -> Result<(), Error> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     let mut network = Network::random(&WIDTHS, &mut random);
     for step in 0..STEPS {
@@ -36,12 +44,19 @@ pub fn write(folder: &Path) -> Result<(), Error> {
     });
     let mean_error = errors.sum::<f64>() / TEST_SAMPLES as f64;
 
-    let path = folder.join("cruise.nnet");
-    println!("{}: mean error {mean_error:.3} m/s² on fresh samples", path.display());
+    println!("the cruise controller: mean error {mean_error:.3} m/s² on fresh samples");
     let header = "// A cruise controller, written by `cargo xtask specs`.\n\
                   // In: gap (m), own speed (m/s), leader's speed (m/s). Out: acceleration (m/s^2).\n";
-    fs::write(&path, header.to_owned() + &network.into_nnet(&LIMITS))
-        .map_err(|source| Error::Write { path, source })
+    let variants = [
+        ("cruise-pruned.nnet", network.clone().pruned(PRUNED_SHARE)),
+        ("cruise-int8.nnet", network.clone().quantised()),
+        ("cruise.nnet", network),
+    ];
+    variants.into_iter().try_for_each(|(name, network)| {
+        let path = folder.join(name);
+        fs::write(&path, header.to_owned() + &network.into_nnet(&LIMITS))
+            .map_err(|source| Error::Write { path, source })
+    })
 }
 
 /// A random situation, scaled to [-1, 1], and what the law does in it.

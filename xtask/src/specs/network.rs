@@ -7,12 +7,13 @@ use std::iter::zip;
 use rand::{Rng, RngExt};
 
 /// Layers of neurons; a neuron is its incoming weights, then its bias.
+#[derive(Clone)]
 pub struct Network {
     layers: Vec<Vec<Vec<Parameter>>>,
 }
 
 /// A weight or bias, with the state of the Adam optimiser for it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Parameter {
     value: f64,
     gradient: f64,
@@ -63,6 +64,26 @@ impl Network {
         }
     }
 
+    /// The network with this share of each layer's weights, the smallest, set to zero.
+    pub fn pruned(mut self, share: f64) -> Self {
+        for layer in &mut self.layers {
+            let mut weights = Vec::from_iter(layer.iter_mut().flat_map(|neuron| weights(neuron)));
+            weights.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+            let count = (share * weights.len() as f64) as usize;
+            weights.into_iter().take(count).for_each(|weight| *weight = 0.0);
+        }
+        self
+    }
+
+    /// The network with each neuron's weights rounded to signed 8-bit multiples of one step.
+    pub fn quantised(mut self) -> Self {
+        for neuron in self.layers.iter_mut().flatten() {
+            let step = weights(neuron).fold(0.0, |most, weight| weight.abs().max(most)) / 127.0;
+            weights(neuron).for_each(|weight| *weight = (*weight / step).round() * step);
+        }
+        self
+    }
+
     /// The NNet text of a network trained on [-1, 1], for inputs from 0 to `limits`.
     ///
     /// The scaling goes into the first layer, so the file needs no normalisation.
@@ -109,4 +130,9 @@ impl Network {
         }
         activations
     }
+}
+
+/// The weights of `neuron`, without its bias.
+fn weights(neuron: &mut [Parameter]) -> impl Iterator<Item = &mut f64> {
+    neuron.iter_mut().rev().skip(1).map(|parameter| &mut parameter.value)
 }
