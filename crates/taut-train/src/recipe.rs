@@ -27,7 +27,7 @@ impl Default for Recipe {
             epochs: 10,
             batch_size: 128,
             learning_rate: 0.002,
-            beta: 0.1,
+            beta: 0.2,
             adversary: None,
             stability: None,
             prune: None,

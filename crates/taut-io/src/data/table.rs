@@ -27,10 +27,13 @@ pub(super) fn read(bytes: &[u8], label_column: Option<&str>) -> Result<(Array, A
 
     let mut rows = sheet.rows().peekable();
     let mut above = Vec::new();
-    while let Some(row) = rows.next_if(|row| !sheet.is_data(row) || is_numbered_header(row)) {
+    while let Some(row) = rows.next_if(|row| !sheet.is_data(row) || is_header(row)) {
         above.push(row);
     }
-    let first = rows.peek().ok_or(DataProblem::Empty)?;
+    let Some(first) = rows.peek() else {
+        let row = above.get(1).ok_or(DataProblem::Empty)?;
+        return Err(sheet.fault(row, "no row holds a label and values, all as numbers".into()));
+    };
     // What stands above the header is a title. A row with a number in it is a faulty sample.
     if let Some(row) = above.iter().find(|row| sheet.is_faulty_data(row, filled(first))) {
         let cell = row.iter().find(|cell| sheet.number(cell).is_none()).unwrap_or_default();
@@ -39,11 +42,12 @@ pub(super) fn read(bytes: &[u8], label_column: Option<&str>) -> Result<(Array, A
     let header = above.pop().filter(|row| filled(row) > 1).unwrap_or_default();
     let names: Vec<String> = header.iter().map(|name| tidy(name).to_lowercase()).collect();
     let width = filled(first).max(filled(&header));
-    let is_index = |at: usize| match names.get(at) {
-        Some(name) => INDEX_NAMES.contains(&name.as_str()),
-        None => first.get(at).is_none_or(|cell| tidy(cell).is_empty()),
-    };
-    let mut columns: Vec<usize> = (0..width).skip_while(|&at| is_index(at)).collect();
+    let is_index = |at: &usize| names.get(*at).is_some_and(|it| INDEX_NAMES.contains(&it.as_str()));
+    let is_blank = |row: &StringRecord, at: usize| row.get(at).is_none_or(|it| tidy(it).is_empty());
+    // A column that is empty in the first sample is left out, and must be empty in all.
+    let (unused, mut columns): (Vec<_>, Vec<_>) =
+        (0..width).skip_while(is_index).partition(|&at| is_blank(first, at));
+    let first = first.clone();
     let label = match label_column {
         Some(wanted) => Some(position(wanted, &names, width)?),
         None => names.iter().position(|name| LABEL_NAMES.contains(&name.as_str())),
@@ -57,7 +61,10 @@ pub(super) fn read(bytes: &[u8], label_column: Option<&str>) -> Result<(Array, A
 
     let mut values = Vec::new();
     for row in rows {
-        if filled(&row) > width || row.len() < width {
+        if let Some(at) = unused.iter().find(|&&at| !is_blank(&row, at)) {
+            return Err(sheet.fault(&first, format!("the cell in column {} is empty", at + 1)));
+        }
+        if filled(&row) > width || columns.iter().any(|&at| at >= row.len()) {
             let message = format!("the row has {} cells, but {width} are expected", filled(&row));
             return Err(sheet.fault(&row, message));
         }
@@ -89,7 +96,10 @@ impl Sheet<'_> {
         builder.delimiter(self.separator).has_headers(false).flexible(true);
         // Valid text in memory, in rows of any length, leaves the reader nothing to fail on.
         let rows = builder.from_reader(self.text.as_bytes()).into_records().flatten();
-        rows.filter(|row| filled(row) > 0 && !tidy(&row[0]).starts_with('#'))
+        // A spreadsheet's error, such as #N/A, starts no comment.
+        rows.filter(|row| {
+            filled(row) > 0 && !(tidy(&row[0]).starts_with('#') && self.numbers(row) == 0)
+        })
     }
 
     fn number(&self, cell: &str) -> Option<f32> {
@@ -105,15 +115,15 @@ impl Sheet<'_> {
         cell.parse().ok().or_else(respelt).filter(|value: &f32| value.is_finite())
     }
 
-    /// Whether the row has two numbers or more, and no text but for a name in its first cell.
+    /// Whether the row has two numbers or more, and no more text than numbers.
     fn is_data(&self, row: &StringRecord) -> bool {
-        let mut cells = row.iter().skip(1).filter(|cell| !tidy(cell).is_empty());
-        self.numbers(row) >= 2 && cells.all(|cell| self.number(cell).is_some())
+        let cells = row.iter().filter(|cell| !tidy(cell).is_empty()).count();
+        self.numbers(row) >= cells.div_ceil(2).max(2)
     }
 
     /// Whether a row that is no sample is as wide as one, and half numbers.
     fn is_faulty_data(&self, row: &StringRecord, width: usize) -> bool {
-        !is_numbered_header(row) && filled(row) == width && 2 * self.numbers(row) >= width
+        !is_header(row) && filled(row) == width && 2 * self.numbers(row) >= width
     }
 
     fn numbers(&self, row: &StringRecord) -> usize {
@@ -140,15 +150,13 @@ fn filled(row: &StringRecord) -> usize {
     row.len() - row.iter().rev().take_while(|cell| tidy(cell).is_empty()).count()
 }
 
-/// Whether the row is `0,1,2,…`, as pandas calls unnamed columns, perhaps beside a label's name.
-fn is_numbered_header(row: &StringRecord) -> bool {
-    let is_name = |cell: &&str| {
-        let cell = cell.to_lowercase();
-        LABEL_NAMES.contains(&cell.as_str()) || INDEX_NAMES.contains(&cell.as_str())
-    };
-    let numbers: Vec<&str> = row.iter().map(tidy).filter(|cell| !is_name(cell)).collect();
-    let counts_up = numbers.iter().enumerate().all(|(at, cell)| cell.parse() == Ok(at));
-    counts_up && (numbers.len() < filled(row) || numbers.len() > 8)
+/// Whether the row names a label, or is `0,1,2,…` as pandas calls unnamed columns.
+fn is_header(row: &StringRecord) -> bool {
+    let cells = Vec::from_iter(row.iter().map(tidy).filter(|cell| !cell.is_empty()));
+    let counts_up = cells.iter().enumerate().all(|(at, cell)| cell.parse() == Ok(at));
+    // A short row may count up by chance, unless it starts with the blank above pandas's index.
+    (counts_up && (cells.len() > 8 || tidy(&row[0]).is_empty()))
+        || cells.iter().any(|cell| LABEL_NAMES.contains(&cell.to_lowercase().as_str()))
 }
 
 fn position(wanted: &str, names: &[String], width: usize) -> Result<usize> {

@@ -106,6 +106,7 @@ fn tables_as_people_save_them() {
         "0.5 -1 1.0e+00\n2 0.25 0.0e+00",
         "\u{feff}a,Label,b\r\n0.5,1,-1\r\n\r\n,,\r\n2,0,0.25\r\n",
         "Points of 2020;;\na;b;class\n0,5;-1;1\n2;0,25;0\n",
+        "# A comment\n1,,0.5,-1\n0,,2,0.25\n",
         ",0,1,label\n0,0.5,-1,1\n1,2,0.25,0\n",
         "id\ta\tb\ty\t\nfirst\t0.5\t-1\t1\t\nsecond\t2\t0.25\t0\t\n",
     ] {
@@ -122,6 +123,9 @@ fn faults_are_named() {
         (table("label,a\n1,0.5\n\n0,x\n"), "line 4: \"x\" in column 2"),
         (table("1,NA,0.5\n0,0.5,0.5\n"), "line 1: \"NA\""),
         (table("label,a\n1,0.5\n0,1,2\n"), "line 3: the row has 3 cells"),
+        (table("a,b,label\n#N/A,0.5,1\n"), "line 2: \"#N/A\" in column 1"),
+        (table(",0.5,1\n0.5,0.5,0\n"), "line 1: the cell in column 1 is empty"),
+        (table("a,b,species\n1.5,2.5,iris\n"), "line 2: \"iris\" in column 3"),
         (table("label,a\n-1,0.5\n"), "sample 0 has the label -1"),
         (of(std::slice::from_ref(&images)), "has no partner"),
         (of(&[images, ("labels-idx1-ubyte", idx(&[1], &[0]))]), "2 samples, but the labels"),
