@@ -5,8 +5,8 @@
 //! goes into an interval bias.
 
 use taut_bounds::rounding::round_up;
-use taut_bounds::{Image, Pending, Propagator, System};
-use taut_core::{Graph, Interval, KnownBounds, NodeId, Op};
+use taut_bounds::{Image, Pending, Propagation, Propagator, System};
+use taut_core::{Activation, Deadline, Graph, Interval, KnownBounds, NodeId, Op};
 
 use crate::copies::{Comparer, Copycat, slope_of};
 use crate::surroundings::{leftovers, local_rows};
@@ -14,6 +14,12 @@ use crate::surroundings::{leftovers, local_rows};
 /// The largest `δ`, as a share of the row's mass, that counts as rounding. Rescaling a row of
 /// `float32` weights leaves about a tenth of this.
 const ROUNDING: f64 = 5e-7;
+
+/// The largest `δ` as a share of the width of the argument's range.
+const MOST_OF_RANGE: f64 = 0.02;
+
+/// Fewer near copies in a layer than this may be chance, and are not worth a refinement.
+const FEWEST_NEAR: usize = 6;
 
 /// Radii below this share of a row's mass are not worth a second comparison.
 const NEGLIGIBLE: f64 = 1e-10;
@@ -40,13 +46,13 @@ pub fn is_redundant(graph: &Graph, sides: &[Interval]) -> bool {
     });
     first.is_some_and(|(node, kinds)| {
         local_rows(graph, node, sides, &KnownBounds::default()).is_some_and(|local| {
-            are_many(&Comparer::new(local.outputs(), local.values()).find(kinds))
+            are_many(&Comparer::new(local.outputs(), local.values()).find(kinds), kinds.len())
         })
     })
 }
 
-fn are_many(copies: &[Option<Copycat>]) -> bool {
-    3 * copies.iter().flatten().count() >= copies.len()
+fn are_many(copies: &[Option<Copycat>], among: usize) -> bool {
+    3 * copies.iter().flatten().count() >= among
 }
 
 struct Sharer<'a> {
@@ -67,6 +73,8 @@ impl Sharer<'_> {
         mut layer: Pending,
         propagator: &mut Propagator,
     ) -> Image {
+        Propagator::new(Propagation::Interval, &Deadline::default())
+            .bound_layer(system, &mut layer);
         let copies = self.copies(system, node, &layer);
         if copies.iter().all(Option::is_none) {
             propagator.bound_layer(system, &mut layer);
@@ -121,7 +129,15 @@ impl Sharer<'_> {
 
     fn copies(&mut self, system: &System, node: NodeId, layer: &Pending) -> Vec<Option<Copycat>> {
         let mut comparer = Comparer::new(&layer.rows, system.values());
-        let mut copies = comparer.find(&layer.kinds);
+        // A stable neuron is folded, which is better than sharing it.
+        let kind =
+            |row: usize| layer.stable(row).map_or(layer.kinds[row], |_| Activation::IDENTITY);
+        let kinds = Vec::from_iter((0..layer.kinds.len()).map(kind));
+        let open = kinds.iter().filter(|kind| slope_of(**kind).is_some()).count();
+        if open < 2 {
+            return vec![None; kinds.len()];
+        }
+        let mut copies = comparer.find(&kinds);
         // A copy and its leader inherit the same errors, but their radii add up, and would do so
         // again in every layer. The graph's own rows have no such radii.
         let inherits = |(row, copy): (usize, &Option<Copycat>)| {
@@ -139,9 +155,13 @@ impl Sharer<'_> {
                 }
             }
         }
+        // On a narrow box all rows are nearly constant, which does not make them alike.
+        for (copy, range) in copies.iter_mut().zip(&layer.ranges) {
+            *copy = copy.filter(|copy| copy.residual <= MOST_OF_RANGE * range.width());
+        }
         let is_near = |copy: &Copycat| copy.share > ROUNDING;
         let near = copies.iter().flatten().filter(|copy| is_near(copy)).count();
-        if self.near && near > 0 && are_many(&copies) {
+        if self.near && near >= FEWEST_NEAR && are_many(&copies, open) {
             self.is_lossy = true;
         } else {
             copies.iter_mut().for_each(|copy| *copy = copy.filter(|copy| !is_near(copy)));

@@ -2,6 +2,7 @@
 //!
 //! An attack only proposes inputs. Whether one is a witness is decided by replaying it.
 
+mod campaign;
 mod tape;
 
 use rand::rngs::SmallRng;
@@ -9,7 +10,9 @@ use rand::{RngExt, SeedableRng};
 use taut_core::kernel::{LANES, Lanes, lanes, max, min, vectorized};
 use taut_core::{Conjunction, Graph, Interval, Search, Variable};
 
+pub use crate::campaign::Campaign;
 use crate::tape::Tape;
+pub use crate::tape::step_cost;
 
 /// The first and the last step of a descent, as shares of each side of the box.
 const FIRST_STEP: f64 = 0.25;
@@ -49,11 +52,6 @@ impl<'a> Attack<'a> {
     pub fn new(graph: &'a Graph, disjuncts: &'a [Conjunction], seed: u64) -> Self {
         let (misses, random) = (vec![None; disjuncts.len()], SmallRng::seed_from_u64(seed));
         Self { tape: Tape::new(graph), disjuncts, misses, random }
-    }
-
-    /// About the processor cycles of one step.
-    pub fn step_cost(&self) -> u64 {
-        self.tape.cost()
     }
 
     /// Runs [`LANES`] descents of `steps` steps, and returns the first input that `search` accepts.

@@ -1,7 +1,19 @@
 //! A graph's values and gradients at [`LANES`] points at once.
 
 use taut_core::kernel::{LANES, Lanes, lanes, vectorized};
-use taut_core::{Affine, Graph, Op};
+use taut_core::{Activation, Affine, Function, Graph, Op};
+
+const SIGN: Activation = Activation::Function(Function::Sign);
+const SHARPNESS: [f64; 3] = [2.0, 6.0, 18.0];
+
+/// About the processor cycles of one step of an attack on `graph`.
+pub fn step_cost(graph: &Graph) -> u64 {
+    let weights = graph.nodes().map(|(node, op)| match op {
+        Op::Affine(affine) => 2 * affine.matrix.cost(),
+        _ => 30 * graph.size(node),
+    });
+    weights.sum::<usize>() as u64 + 2000
+}
 
 pub(crate) struct Tape<'a> {
     graph: &'a Graph,
@@ -18,15 +30,6 @@ impl<'a> Tape<'a> {
             || graph.nodes().map(|(node, _)| vec![[0.0; LANES]; graph.size(node)]).collect();
         let direct = vec![[0.0; LANES]; graph.inputs()];
         Self { graph, values: zeros(), gradients: zeros(), direct, joined: Vec::new() }
-    }
-
-    /// About the processor cycles of a forward and a backward pass.
-    pub fn cost(&self) -> u64 {
-        let weights = self.graph.nodes().map(|(node, op)| match op {
-            Op::Affine(affine) => 2 * affine.matrix.cost(),
-            _ => 30 * self.graph.size(node),
-        });
-        weights.sum::<usize>() as u64 + 2000
     }
 
     pub fn outputs(&self) -> &[Lanes] {
@@ -127,6 +130,20 @@ impl<'a> Tape<'a> {
                             earlier[source.index()].iter_mut().zip(&*own).zip(divisors)
                         {
                             *sum = lanes(|k| sum[k] + own[k] / divisor);
+                        }
+                    }
+                    Op::Activation { source, kinds } if kinds.first() == Some(&SIGN) => {
+                        // A jump has no gradient. Pull on the arguments that are near it, where
+                        // near is measured against their mean size, and differently in each lane.
+                        let arguments = &self.values[source.index()];
+                        let size = arguments.iter().map(|z| z[0].abs()).sum::<f64>()
+                            / arguments.len() as f64;
+                        let sharpness = lanes(|k| SHARPNESS[k % SHARPNESS.len()] / size.max(1e-30));
+                        for ((sum, z), own) in
+                            earlier[source.index()].iter_mut().zip(arguments).zip(&*own)
+                        {
+                            *sum =
+                                lanes(|k| sum[k] + own[k] / (1.0 + (z[k] * sharpness[k]).powi(2)));
                         }
                     }
                     Op::Activation { source, kinds } => {

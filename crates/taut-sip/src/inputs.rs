@@ -186,13 +186,7 @@ fn bound(
     ascent.reset(system);
     ascent.fix_slow_lines(system);
     for lane in 0..LANES {
-        let (mix, variant) = (&aims[lane % count].mix, lane / count);
-        let (favourite, pull) =
-            (variant % mix.len(), [0.0, 1.0, 0.3, 0.1][variant.div_ceil(mix.len()) % 4]);
-        let pulled = |(at, &(row, weight)): (usize, &(usize, f64))| {
-            (row, weight * (1.0 - pull) + pull * f64::from(at == favourite))
-        };
-        ascent.aim(lane, mix.iter().enumerate().map(pulled));
+        ascent.aim(lane, varied(&aims[lane % count].mix, lane / count));
     }
     let rate = lanes(|k| RATE * [1.0, 0.6, 1.5, 0.3, 2.0][k / count % 5]);
     let mut boxes = vec![system.sides().to_vec(); count];
@@ -241,6 +235,19 @@ fn bound(
         }
     }
     Ok(())
+}
+
+/// `mix` itself, then each of its rows alone, then with more and more slightly favoured rows.
+fn varied(mix: &[(usize, f64)], variant: usize) -> impl Iterator<Item = (usize, f64)> {
+    let (favourite, round) = (variant % mix.len(), variant.div_ceil(mix.len()));
+    let weight = move |at: usize| match (round, at == favourite) {
+        (1, is_favourite) => f64::from(is_favourite),
+        (2.., true) if mix[at].1 == 0.0 => 0.5f64.powi(2 * round as i32 - 3),
+        (2.., true) => mix[at].1 * (1.0 + 0.5f64.powi(round as i32 - 3)),
+        _ => mix[at].1,
+    };
+    let total: f64 = (0..mix.len()).map(weight).sum();
+    mix.iter().enumerate().map(move |(at, &(row, _))| (row, weight(at) / total))
 }
 
 /// Cuts from `sides` what a plane shows to be safe, and returns whether anything is left.

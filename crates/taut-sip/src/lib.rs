@@ -4,7 +4,6 @@
 //! decides it, and the one that has got furthest gets most of the time. An attack runs between
 //! them, on the whole region and inside their open domains.
 
-mod attacker;
 mod bisect;
 mod branch;
 mod clauses;

@@ -5,10 +5,9 @@
 
 use std::convert::Infallible;
 
-use taut_attack::Target;
+use taut_attack::{Campaign, Target, step_cost};
 use taut_core::Answer;
 
-use crate::attacker::Attacker;
 use crate::clauses::ClauseSearch;
 use crate::inputs::InputSearch;
 use crate::neurons::NeuronSearch;
@@ -30,6 +29,7 @@ const LONGEST_TURN: u64 = 2_000_000_000;
 /// The shares of the work that go to a search that is behind and to the attack, the leader's being 1.
 const TRAILING_SHARE: f64 = 0.08;
 const ATTACK_SHARE: f64 = 0.12;
+const ATTACK_SHARE_ON_STEPS: f64 = 8.0;
 
 /// A search that can be paused.
 pub(crate) trait Engine {
@@ -90,9 +90,16 @@ pub(crate) fn take_turns(problem: &Problem) -> Result<Infallible, Answer> {
         .into_iter()
         .map(|engine| Runner { engine, history: Vec::new(), credit: 0.0 })
         .collect();
-    let mut attacker = problem.search.attack.then(|| Attacker::new(problem));
+    let Problem { query, search, .. } = problem;
+    let whole = Target {
+        sides: query.region.hull().to_vec(),
+        disjuncts: problem.open.iter().map(|goal| goal.disjunct).collect(),
+        start: None,
+    };
+    let mut campaign = Campaign::new(query.graph, query.disjuncts, whole);
+    let attack_share = if query.graph.has_steps() { ATTACK_SHARE_ON_STEPS } else { ATTACK_SHARE };
     let (mut leader, mut due) = (0, 0);
-    while !problem.search.deadline.expired() {
+    while !search.deadline.expired() {
         let turn = (due / 4).clamp(FIRST_TURN, LONGEST_TURN);
         due += turn;
         for (index, runner) in runners.iter_mut().enumerate() {
@@ -103,9 +110,13 @@ pub(crate) fn take_turns(problem: &Problem) -> Result<Infallible, Answer> {
                 runner.history.push((runner.spent() + spent, runner.engine.gap()));
             }
         }
-        if let Some(attacker) = &mut attacker {
-            attacker
-                .catch_up((due as f64 * ATTACK_SHARE) as u64, runners[leader].engine.suspect())?;
+        if search.attack {
+            let steps = (due as f64 * attack_share / step_cost(query.graph) as f64).ceil() as usize;
+            if let Some(input) =
+                campaign.catch_up(steps, runners[leader].engine.suspect().as_ref(), search)
+            {
+                return Err(Answer::Candidate(input));
+            }
         }
         if let Some(forecasts) = runners.iter().map(Runner::forecast).collect::<Option<Vec<f64>>>()
         {

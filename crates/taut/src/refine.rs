@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use taut_abstract::{Abstractor, Reduced, Start, Strategy, is_redundant};
-use taut_attack::{Attack, Target};
+use taut_attack::{Attack, Campaign, Target};
 use taut_core::{Answer, Backend, Case, Deadline, Graph, Query, Rigor, Search, Verdict};
 
 use crate::referee::Referee;
@@ -13,6 +13,9 @@ use crate::{Abstraction, Options, Report};
 /// From this many neurons on, a short attack costs less than the bounds and goes before them.
 const ATTACK_FIRST_FROM: usize = 1000;
 const ATTACK_STEPS: usize = 10;
+
+/// Where activations jump, bounds seldom prove anything, and a long attack goes before them.
+const ATTACK_STEPS_ON_JUMPS: usize = 4000;
 
 /// The most candidates of the coarsest abstraction that seed an attack.
 const SUSPECTS: usize = 10;
@@ -131,6 +134,15 @@ impl<'a> Run<'a> {
         if referee.confirms_a_landmark() || (is_large && !shrinks() && attack_all()) {
             return None;
         }
+        if search.attack && graph.has_steps() {
+            let whole = self.target(0..case.disjuncts.len(), None);
+            if Campaign::new(graph, &case.disjuncts, whole)
+                .catch_up(ATTACK_STEPS_ON_JUMPS, None, &search)
+                .is_some()
+            {
+                return None;
+            }
+        }
         let abstractor = Abstractor::new(graph, case, strategy, search.deadline);
         search.counts.add_domains(1);
         report.abstract_neurons = abstractor.neurons();
@@ -151,13 +163,16 @@ impl<'a> Run<'a> {
     fn attack(&self, disjuncts: Range<usize>, start: Option<&[f64]>) -> bool {
         let Self { graph, case, search, .. } = self;
         search.attack && {
-            let target = Target {
-                sides: case.region.hull().to_vec(),
-                disjuncts: disjuncts.collect(),
-                start: start.filter(|input| input.len() == graph.inputs()).map(<[f64]>::to_vec),
-            };
             let mut attack = Attack::new(graph, &case.disjuncts, search.seed);
-            attack.descend(&target, ATTACK_STEPS, search).is_some()
+            attack.descend(&self.target(disjuncts, start), ATTACK_STEPS, search).is_some()
+        }
+    }
+
+    fn target(&self, disjuncts: Range<usize>, start: Option<&[f64]>) -> Target {
+        Target {
+            sides: self.case.region.hull().to_vec(),
+            disjuncts: disjuncts.collect(),
+            start: start.filter(|input| input.len() == self.graph.inputs()).map(<[f64]>::to_vec),
         }
     }
 }

@@ -16,6 +16,9 @@ const MEMORY: f64 = 0.95;
 /// The least weight of the newest corner in the running mean.
 const RECENCY: f64 = 0.2;
 
+/// The weight that a row without any counts as in a step.
+const NEWCOMER: f64 = 0.2;
+
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
 pub(super) struct Parameter {
@@ -162,8 +165,11 @@ fn improve_mix(mix: &mut [(usize, f64)], value: impl Fn(usize) -> f64, rate: f64
     };
     let largest = mix.iter().map(|entry| gain(entry).abs()).fold(0.0, f64::max);
     if largest.is_normal() && mean.is_finite() {
-        let step = 0.5 * rate.min(1.0) / largest;
-        mix.iter_mut().for_each(|entry| entry.1 = (entry.1 + step * gain(entry)).max(0.0));
+        // Steps go with the weight, as rows can differ in scale by orders of magnitude.
+        let step = |entry: &(usize, f64)| {
+            rate * gain(entry) / largest * if entry.1 > 0.0 { entry.1 } else { NEWCOMER }
+        };
+        mix.iter_mut().for_each(|entry| entry.1 = (entry.1 + step(entry)).max(1e-3 * entry.1));
         let total: f64 = mix.iter().map(|entry| entry.1).sum();
         mix.iter_mut().for_each(|entry| entry.1 /= total);
     }

@@ -2,11 +2,13 @@
 //!
 //! Compiling a graph, folding stable neurons and abstracting all come down to this one step.
 
+mod product;
+
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use taut_core::kernel::{self, Strided, vectorized};
-use taut_core::{Interval, Matrix, SparseRows};
+use taut_core::kernel::vectorized;
+use taut_core::{Interval, Matrix};
 
 use crate::rounding::{UNDERFLOW, gamma, round_up};
 use crate::{Rows, System};
@@ -252,127 +254,6 @@ impl Image {
                 matches!(self.terms_of(value..value + 1),
                     [Term { pool: VARIABLE, index, factor: 1.0 }] if *index as usize == variable)
             })
-    }
-
-    fn dense_product(
-        &self,
-        weights: &[f64],
-        rows: usize,
-        read: Range<usize>,
-        span: &Range<usize>,
-    ) -> Matrix {
-        let (columns, width) = (read.len(), span.len());
-        let mut result = vec![0.0; rows * width];
-        if result.is_empty() {
-            return Matrix::dense(rows, width, result);
-        }
-        let mut uses: Vec<(usize, Term)> = Vec::with_capacity(columns);
-        for (column, value) in read.enumerate() {
-            uses.extend(self.terms_of(value..value + 1).iter().map(|term| (column, *term)));
-        }
-        uses.sort_by_key(|(_, term)| term.pool);
-        for uses in uses.chunk_by(|a, b| a.1.pool == b.1.pool) {
-            // Adds each used column of `weights` to the column of its term's index.
-            let gather = |target: &mut [f64], width: usize, first: usize| {
-                for (target, weights) in target.chunks_mut(width).zip(weights.chunks(columns)) {
-                    for (column, term) in uses {
-                        target[term.index as usize - first] += weights[*column] * term.factor;
-                    }
-                }
-            };
-            let Some(pool) = self.pools.get(uses[0].1.pool as usize) else {
-                gather(&mut result, width, span.start);
-                continue;
-            };
-            if pool.columns().is_empty() {
-                continue;
-            }
-            let mut left = vec![0.0; rows * pool.count()];
-            gather(&mut left, pool.count(), 0);
-            let result = &mut result[pool.columns().start - span.start..];
-            if let Some(right) = pool.matrix().as_dense() {
-                let left = Strided::by_rows(&left, rows, pool.count());
-                kernel::multiply_add(left, right, pool.columns().len(), result, width);
-                continue;
-            }
-            for (result, left) in result.chunks_mut(width).zip(left.chunks(pool.count())) {
-                for (index, &factor) in left.iter().enumerate().filter(|entry| *entry.1 != 0.0) {
-                    pool.row(index).add_to(factor, result);
-                }
-            }
-        }
-        Matrix::dense(rows, width, result)
-    }
-
-    fn sparse_product(&self, matrix: &Matrix, first: usize, span: &Range<usize>) -> Matrix {
-        let terms = |column: usize| self.terms_of(first + column..first + column + 1);
-        let pool = |term: &Term| self.pools.get(term.pool as usize);
-        let width = span.len();
-        let length = |term: &Term| {
-            pool(term).map_or(1, |pool| {
-                if pool.matrix().as_dense().is_some() { pool.columns().len() } else { 1 }
-            })
-        };
-        let reach = |row| {
-            matrix
-                .row(row)
-                .entries()
-                .flat_map(|entry| terms(entry.0))
-                .map(length)
-                .max()
-                .unwrap_or(0)
-        };
-        let sample = (0..matrix.rows()).step_by(1 + matrix.rows() / 31);
-        if width > 0 && 2 * sample.clone().map(reach).sum::<usize>() > sample.len() * width {
-            // The rows read dense ones that cover most of the result.
-            let mut result = vec![0.0; matrix.rows() * width];
-            vectorized(
-                #[inline(always)]
-                || {
-                    for (index, sums) in result.chunks_mut(width).enumerate() {
-                        for (column, weight) in matrix.row(index).entries() {
-                            for term in terms(column) {
-                                let (at, factor) = (term.index as usize, weight * term.factor);
-                                match pool(term) {
-                                    None => sums[at - span.start] += factor,
-                                    Some(pool) if pool.columns().is_empty() => {}
-                                    Some(pool) => {
-                                        let sums = &mut sums[pool.columns().start - span.start..];
-                                        pool.row(at).add_to(factor, sums);
-                                    }
-                                }
-                            }
-                        }
-                    }
-                },
-            );
-            return Matrix::dense(matrix.rows(), width, result);
-        }
-        let mut result = SparseRows::new(width);
-        let (mut sums, mut touched) = (vec![0.0; width], Vec::new());
-        for index in 0..matrix.rows() {
-            let mut add = |variable: usize, amount: f64| {
-                let column = variable - span.start;
-                if sums[column] == 0.0 {
-                    touched.push(column);
-                }
-                sums[column] += amount;
-            };
-            for (column, weight) in matrix.row(index).entries() {
-                for term in terms(column) {
-                    let (at, factor) = (term.index as usize, weight * term.factor);
-                    match pool(term) {
-                        None => add(at, factor),
-                        Some(pool) => pool.terms(at).for_each(|(v, entry)| add(v, factor * entry)),
-                    }
-                }
-            }
-            // A column that is listed twice yields a zero the second time, which is dropped.
-            touched.sort_unstable();
-            result
-                .push(touched.drain(..).map(|column| (column, std::mem::take(&mut sums[column]))));
-        }
-        result.finish()
     }
 }
 
