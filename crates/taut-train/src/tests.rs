@@ -158,11 +158,12 @@ fn the_adversary_raises_the_loss_within_its_radius() {
 
 #[test]
 fn pruning_removes_neurons_and_keeps_those_that_matter() {
-    let (data, recipe) = (noise(&[2], 512), Recipe { prune: Some(0.5), ..quick(30) });
+    let (data, recipe) = (noise(&[2], 512), Recipe { prune: Some(0.5), ..quick(60) });
     let trainer = Trainer::new(&data);
     let pruned = trainer.train(&build("24,16", &[2], Rectifier::Relu), &recipe).unwrap();
     assert_eq!(pruned.slopes().len(), 20);
-    assert!(trainer.accuracy(&pruned, &data).unwrap() > 0.9);
+    let accuracy = trainer.accuracy(&pruned, &data).unwrap();
+    assert!(accuracy > 0.9, "{accuracy}");
 
     let (data, model) =
         (noise(&IMAGE, 8), build("conv4,maxpool2,res4,6", &IMAGE, Rectifier::Prelu));

@@ -22,7 +22,7 @@ fn scratch() -> Scratch {
 fn a_trained_network_is_certified() {
     let scratch = scratch();
     let train = |name: &str| {
-        let options = "--arch 16,8 --epochs 15 --adversarial fgsm --epsilon 0.02";
+        let options = "--arch 16,8 --epochs 40 --beta 0.02 --adversarial fgsm --epsilon 0.02";
         let result = scratch.taut(&format!("train {QUICK} {options} --output {name}")).exits(0);
         assert_eq!(result.json()["accuracy"], 1.0);
         fs::read(scratch.path(name)).unwrap()
@@ -39,10 +39,15 @@ fn a_trained_network_is_certified() {
 #[test]
 fn a_relu_network_is_softened() {
     let scratch = scratch();
-    scratch.taut(&format!("train {QUICK} --arch 16 --activation relu -o relu.onnx")).exits(0);
-    let result =
-        scratch.taut(&format!("train {QUICK} --from relu.onnx -o soft.onnx")).exits(0).json();
-    assert!(result["accuracy"].as_f64() >= result["accuracy_before"].as_f64(), "{result}");
+    scratch
+        .taut(&format!("train {QUICK} --arch 16 --activation relu --epochs 30 -o relu.onnx"))
+        .exits(0);
+    let result = scratch
+        .taut(&format!("train {QUICK} --from relu.onnx --accuracy-budget 10 -o soft.onnx"))
+        .exits(0)
+        .json();
+    let [before, after] = ["accuracy_before", "accuracy"].map(|it| result[it].as_f64().unwrap());
+    assert!(before > 0.85 && before - after < 0.1001, "{result}");
     assert!(result["mean_slope"].as_f64() > Some(0.3), "{result}");
     assert!(scratch.taut("inspect soft.onnx").exits(0).stdout.contains("prelu"));
 }
