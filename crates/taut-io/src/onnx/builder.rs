@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 
 use taut_core::{Activation, Graph, Head, Interval, Matrix, NodeId, Op, Precision, SparseRows};
 
+pub use self::patterns::Comparison;
 use self::sources::{Sources, renumber};
 use super::fault::{Problem, Result, ensure, invalid, unsupported};
 use super::shape::{self, MAX_ENTRIES};
@@ -24,8 +25,8 @@ pub struct Builder {
     graph: Graph,
     /// The matrix entries and elements made so far.
     spent: usize,
-    /// For each node that stands for comparisons, the pairs whose first is said to be the greater.
-    comparisons: BTreeMap<NodeId, Vec<(Cell, Cell)>>,
+    /// What each element of a node that stands for comparisons says.
+    comparisons: BTreeMap<NodeId, Vec<Comparison>>,
 }
 
 impl Builder {

@@ -39,6 +39,12 @@ impl Type {
             16 => return Ok(Self::BFloat16),
             2 => "uint8",
             3 => "int8",
+            4 => "uint16",
+            5 => "int16",
+            8 => "string",
+            12 => "uint32",
+            13 => "uint64",
+            17..=20 | 24 => "float8",
             _ => &code.to_string(),
         };
         Err(unsupported!("the element type {name}"))

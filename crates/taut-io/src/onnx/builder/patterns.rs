@@ -6,6 +6,13 @@ use super::{Builder, view};
 use crate::onnx::fault::Result;
 use crate::onnx::tensor::{Cell, Tensor, Type};
 
+/// The statement that the first of `sides` is the greater.
+#[derive(Clone, Copy)]
+pub struct Comparison {
+    pub sides: (Cell, Cell),
+    pub holds_at_ties: bool,
+}
+
 impl Builder {
     /// The tensor of which `input` is the plain ReLU, if there is one.
     pub fn before_relu(&self, input: &Tensor) -> Result<Option<Tensor>> {
@@ -14,12 +21,8 @@ impl Builder {
         cells.map(|cells| Tensor::new(input.kind, input.shape().to_vec(), cells)).transpose()
     }
 
-    /// The value of which `cell` is the sigmoid, if there is one.
-    pub fn before_sigmoid(&self, cell: Cell) -> Option<Cell> {
-        self.argument(cell, Activation::Sigmoid)
-    }
-
-    fn argument(&self, cell: Cell, kind: Activation) -> Option<Cell> {
+    /// The value that gives `cell` through the activation `kind`, if there is one.
+    pub fn argument(&self, cell: Cell, kind: Activation) -> Option<Cell> {
         let Cell::Variable(node, index) = cell else { return None };
         let Op::Activation { source, kinds } = self.graph.op(node) else { return None };
         (kinds[index as usize] == kind).then_some(Cell::Variable(*source, index))
@@ -48,18 +51,18 @@ impl Builder {
         None
     }
 
-    /// Booleans that say of each pair that its first is the greater, with ties left open.
+    /// Booleans that stand for `comparisons`.
     ///
     /// They refer to a node that only gives them a name. No arithmetic takes a boolean that depends
     /// on the input, and no output is one, so that node is always pruned.
-    pub fn compare(&mut self, pairs: Vec<(Cell, Cell)>, shape: Vec<usize>) -> Result<Tensor> {
-        let node = self.push_sums(&vec![[]; pairs.len()]);
-        self.comparisons.insert(node, pairs);
+    pub fn compare(&mut self, comparisons: Vec<Comparison>, shape: Vec<usize>) -> Result<Tensor> {
+        let node = self.push_sums(&vec![[]; comparisons.len()]);
+        self.comparisons.insert(node, comparisons);
         view(node, 0, Type::Bool, shape)
     }
 
-    /// The pair that the boolean `cell` compares, unless it is constant.
-    pub fn compared(&self, cell: Cell) -> Option<(Cell, Cell)> {
+    /// What the boolean `cell` stands for, unless it is constant.
+    pub fn compared(&self, cell: Cell) -> Option<Comparison> {
         let Cell::Variable(node, index) = cell else { return None };
         Some(self.comparisons.get(&node)?[index as usize])
     }

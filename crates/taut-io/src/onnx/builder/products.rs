@@ -42,7 +42,9 @@ impl Builder {
     fn as_function(&self, [a, b]: [Element; 2]) -> Option<(Element, Function)> {
         let cell = |(node, at): Element| Cell::Variable(node, at);
         let gates = |gate: Element, value: Element| {
-            self.before_sigmoid(cell(gate)).and_then(|it| self.ratio(it, cell(value))) == Some(1.0)
+            self.argument(cell(gate), Activation::Sigmoid)
+                .and_then(|it| self.ratio(it, cell(value)))
+                == Some(1.0)
         };
         if a == b {
             return Some((a, Function::SQUARE));

@@ -1,13 +1,14 @@
 //! Comparisons, logic and `Where`.
 //!
-//! A choice that depends on the input is read only where both branches agree at a tie, so that it
-//! is continuous and it does not matter whether the comparison is strict.
+//! A choice that depends on the input is read only in a few known forms. In general the branch not
+//! taken may have no value, which would rule out an input on which the model runs.
 
-use taut_core::Activation;
+use taut_core::{Activation, Function};
 
-use super::arithmetic::Pairs;
+use super::activation::mapped;
+use super::arithmetic::{Pairs, product, signed_sum};
 use super::extremum::extremum;
-use crate::onnx::builder::Builder;
+use crate::onnx::builder::{Builder, Comparison};
 use crate::onnx::call::Call;
 use crate::onnx::fault::{Result, ensure, invalid, unsupported};
 use crate::onnx::shape;
@@ -66,7 +67,8 @@ fn exceeds(builder: &mut Builder, left: &Tensor, right: &Tensor, at_ties: bool) 
         });
     }
     let Pairs { shape, cells, .. } = Pairs::of(left, right)?;
-    builder.compare(cells, shape)
+    let comparison = |sides| Comparison { sides, holds_at_ties: at_ties };
+    builder.compare(cells.into_iter().map(comparison).collect(), shape)
 }
 
 /// `Where`.
@@ -86,7 +88,18 @@ pub fn choose(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     };
     let compared: Option<Vec<_>> =
         condition.cells()?.iter().map(|&it| builder.compared(it)).collect();
-    let compared = compared.ok_or_else(refusal)?;
+    let comparisons = compared.ok_or_else(refusal)?;
+    let is_softplus = |(comparison, &(yes, no)): (&Comparison, &(Cell, Cell))| {
+        let argument = builder.argument(no, Activation::Function(Function::Softplus));
+        let is_of_yes = argument.and_then(|it| builder.ratio(it, yes)) == Some(1.0);
+        is_of_yes && comparison.sides.0 == yes && !comparison.holds_at_ties
+    };
+    if comparisons.iter().zip(&branches).all(is_softplus) {
+        let thresholds = comparisons.iter().map(|it| it.sides.1).collect();
+        return switch(builder, &Tensor::new(kind, shape, thresholds)?, yes, no);
+    }
+    // In the other forms the branches agree at a tie, so it does not matter which is taken.
+    let compared: Vec<_> = comparisons.iter().map(|it| it.sides).collect();
     let choices = || compared.iter().zip(&branches);
     let takes_greater = compared == branches;
     if takes_greater || choices().all(|(&(a, b), &branches)| branches == (b, a)) {
@@ -103,4 +116,19 @@ pub fn choose(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     };
     let (arguments, kinds) = choices().map(leaky).collect::<Option<_>>().ok_or_else(refusal)?;
     builder.activate(&Tensor::new(kind, shape, arguments)?, kinds)
+}
+
+/// `values` where they exceed `thresholds`, and elsewhere `others`. Both have a value everywhere.
+fn switch(
+    builder: &mut Builder,
+    thresholds: &Tensor,
+    values: &Tensor,
+    others: &Tensor,
+) -> Result<Tensor> {
+    let excesses = signed_sum(builder, values, -1, thresholds)?;
+    let signs = mapped(builder, &excesses, Function::Sign)?;
+    let above = builder.activate(&signs, vec![Activation::RELU; signs.len()])?;
+    let jumps = signed_sum(builder, values, -1, others)?;
+    let taken = product(builder, &above, &jumps)?;
+    signed_sum(builder, others, 1, &taken)
 }

@@ -15,11 +15,11 @@ mod reshape;
 mod resize;
 mod select;
 mod softmax;
-mod table;
+pub(super) mod table;
 
 use taut_core::Function;
 
-use super::builder::Builder;
+use super::builder::{self, Builder};
 use super::call::Call;
 use super::fault::{Result, ensure, invalid, unsupported};
 use super::proto;
@@ -78,6 +78,7 @@ impl Operator {
         for (at, input) in call.inputs.iter().enumerate() {
             let is_condition = at == 0 && call.node.operator == "Where";
             if let Some(input) = input.filter(|_| computes && !is_condition) {
+                ensure!(input.kind.half().is_none(), builder::foreign(input.kind));
                 builder.check_operand(input)?;
             }
         }

@@ -5,7 +5,7 @@ use taut_core::Matrix;
 use super::reduce::Reduction;
 use crate::onnx::builder::Builder;
 use crate::onnx::call::Call;
-use crate::onnx::fault::{Result, ensure, invalid};
+use crate::onnx::fault::{Result, ensure, invalid, unsupported};
 use crate::onnx::shape;
 use crate::onnx::tensor::Tensor;
 use crate::onnx::window::{self, Window};
@@ -22,7 +22,12 @@ pub fn average_pool(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     builder.spend(shape::product([batch, channels, window.most_taps()]))?;
 
     let taps = window.taps();
-    let counts = match call.flag("count_include_pad", false)? {
+    let counts_padding = call.flag("count_include_pad", false)?;
+    let dilates = call.integers("dilations")?.is_some_and(|all| all.iter().any(|&it| it > 1));
+    // The standard's tests count the cells past the padding here, and runtimes do not.
+    let disputed = counts_padding && dilates && call.flag("ceil_mode", false)?;
+    ensure!(!disputed, unsupported!("count_include_pad with both ceil_mode and a dilation"));
+    let counts = match counts_padding {
         true => window.padded_counts(),
         false => taps.iter().map(Vec::len).collect(),
     };

@@ -21,8 +21,7 @@ pub fn matmul(builder: &mut Builder, call: &Call) -> Result<Tensor> {
 pub fn gemm(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     let (a, b) = (call.input(0)?, call.input(1)?);
     let (alpha, beta) = (call.float("alpha", 1.0)?, call.float("beta", 1.0)?);
-    let shapes = (a.shape(), b.shape());
-    ensure!(a.rank() == 2 && b.rank() == 2, invalid!("the shapes {shapes:?} are not matrices"));
+    ensure!(b.rank() == 2, invalid!("the shape {:?} is not that of a matrix", b.shape()));
     let left = Side::new(a, !call.flag("transA", false)?)?;
     let product = Product::new(left, Side::new(b, call.flag("transB", false)?)?)?;
     let c = match call.optional(2).filter(|_| beta != 0.0) {

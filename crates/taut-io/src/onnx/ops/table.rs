@@ -17,7 +17,7 @@ const ANY: usize = usize::MAX;
 /// The operators, in groups that share their conditions.
 #[rustfmt::skip]
 pub const TABLE: &[(&str, &[Entry])] = &[
-    ("`MatMul` takes vectors and batches.", &[
+    ("Vectors and batches too.", &[
         ("Gemm", Nodes(product::gemm), 3, &["alpha", "beta", "transA", "transB", "broadcast"]),
         ("MatMul", Nodes(product::matmul), 2, &[]),
     ]),
@@ -77,7 +77,8 @@ pub const TABLE: &[(&str, &[Entry])] = &[
         ("ConvTranspose", Nodes(convolution::transposed), 3, convolution::TRANSPOSED_ATTRIBUTES),
     ]),
     ("`SAME_UPPER` and `SAME_LOWER` may not meet a dilation or leave more than one cell past the \
-      last window, as runtimes differ there. The output `Indices` is not used.", &[
+      last window, nor may `count_include_pad` meet both `ceil_mode` and a dilation, as runtimes \
+      differ there. The output `Indices` is not used.", &[
         ("AveragePool", Nodes(pool::average_pool), 1, pool::AVERAGE_ATTRIBUTES),
         ("GlobalAveragePool", Nodes(pool::global_average_pool), 1, &[]),
         ("MaxPool", Nodes(extremum::max_pool), 1, extremum::POOL_ATTRIBUTES),
@@ -130,7 +131,7 @@ pub const TABLE: &[(&str, &[Entry])] = &[
         ("Dropout", Free(reshape::dropout), 3, &["ratio", "seed", "is_test"]),
     ]),
     ("A comparison that depends on the input must go to a `Where` that takes the greater or the \
-      lesser of the compared values, or that is a leaky ReLU.", &[
+      lesser of the compared values, that is a leaky ReLU, or that is a softplus with a threshold.", &[
         ("Where", Nodes(compare::choose), 3, &[]),
         ("Greater", Nodes(compare::greater), 2, &[]),
         ("GreaterOrEqual", Nodes(compare::greater_or_equal), 2, &[]),

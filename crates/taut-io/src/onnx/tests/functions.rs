@@ -150,3 +150,13 @@ fn a_choice_is_an_extremum_or_a_leaky_relu() {
     model("t = Less z o", "y = Add t t").is_refused("a Bool that depends on the input");
     model("t = Less z o", "y = Identity t").is_refused("Bool in place of a float type");
 }
+
+#[test]
+fn a_softplus_keeps_its_threshold() {
+    let model = |test| {
+        let model = Model::new(&[3]).floats("c", &[], &[2.]).node("s = Softplus x");
+        model.node(test).node("y = Where t x s")
+    };
+    model("t = Greater x c").is_near([1f64.exp().ln_1p(), 2f64.exp().ln_1p(), 3.]);
+    model("t = GreaterOrEqual x c").is_refused("a choice that depends on the input");
+}

@@ -38,6 +38,8 @@ fn a_model_computes_in_one_type() {
     double().node("n = Neg x").cast("y = Cast n", FLOAT32).is_refused("both Float32 and Float64");
     let widened = Model::new(&[2]).cast("d = Cast x", FLOAT64);
     widened.node("y = Neg d").is_refused("both Float32 and Float64");
+    let folded = Model::new(&[1]).floats("c", &[], &[1.]).cast("h = Cast c", FLOAT16);
+    folded.node("y = Exp h").is_refused("computing in Float16");
     let halved = Model::new(&[2]).cast("h = Cast x", BFLOAT16);
     halved.cast("y = Cast h", FLOAT32).is_refused("computing in BFloat16");
 }
