@@ -85,6 +85,23 @@ pub(crate) fn log_sum_exp(logits: &[f64]) -> f64 {
 }
 
 impl Graph {
+    /// The same network with its head, if it has one, spelt out in nodes, so that the output node
+    /// holds the outputs.
+    pub fn with_head_spelt_out(&self) -> Self {
+        let mut graph = Self::new(self.inputs(), self.precision());
+        for (node, op) in self.nodes().skip(1) {
+            graph.push(op.clone());
+            if let Some((source, shortcut)) = self.shortcut(node) {
+                graph.shorten(*source, shortcut.clone());
+            }
+        }
+        graph.set_output(self.output());
+        if let Some(head) = self.head() {
+            graph.push_softmax(self.output(), self.outputs(), head);
+        }
+        graph
+    }
+
     /// Appends nodes that apply `head` to each run of `size` elements of `source`, as
     /// `exp(z_i - ln Σ exp(z_j))`.
     ///
@@ -166,6 +183,20 @@ mod tests {
                 };
                 assert!((0.0..1e-9).contains(&(corner(false) - range.lower)), "{range:?}");
                 assert!((0.0..1e-9).contains(&(range.upper - corner(true))), "{range:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_spelt_out_head_runs_as_before() {
+        for head in [Head::Softmax, Head::LogSoftmax] {
+            let mut graph = Graph::new(3, crate::Precision::Double);
+            graph.push_maximum(Graph::INPUT, vec![vec![0, 1], vec![2]]);
+            graph.set_head(head);
+            let spelt_out = graph.with_head_spelt_out();
+            assert_eq!(spelt_out.head(), None);
+            for input in [[-1e30, 0.1, 2.0], [0.0, 4e3, -4e3]] {
+                assert_eq!(spelt_out.evaluate(&input), graph.evaluate(&input));
             }
         }
     }

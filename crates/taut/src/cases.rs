@@ -113,7 +113,8 @@ pub fn verify(
     backend: &dyn Backend,
     options: &Options,
 ) -> Result<Report, Error> {
-    let cases = cases_of(graph, property)?;
+    let (graph, cases) = cases_of(graph, property)?;
+    let graph = &*graph;
     let until_violated = options.deadline.child(None);
     let blank = Report::new(graph, backend);
     let mut total =

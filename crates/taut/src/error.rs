@@ -1,5 +1,7 @@
 //! Why a model and a property make no query.
 
+use std::borrow::Cow;
+
 use taut_core::{CaseError, Cases, Graph, Head, Property};
 
 /// A model and a property that cannot be verified together.
@@ -16,17 +18,6 @@ pub enum Error {
         /// The property's number.
         property: usize,
     },
-    /// The property asks more of a softmax than the order of its outputs.
-    #[error(
-        "the model ends in {head:?}, so the property may only compare one output with another, \
-         as in (<= Y_0 Y_1), but it uses Y_{output} in another way"
-    )]
-    NotAComparison {
-        /// The model's last operator.
-        head: Head,
-        /// An output in the first inequality that is no such comparison.
-        output: usize,
-    },
     /// The property is unbounded or too large.
     #[error(transparent)]
     Case(#[from] CaseError),
@@ -41,8 +32,12 @@ pub enum Error {
     Export(#[from] taut_encode::EncodeError),
 }
 
-/// The cases of `property`, once it is known to fit `graph`.
-pub(crate) fn cases_of<'a>(graph: &Graph, property: &'a Property) -> Result<Cases<'a>, Error> {
+/// The cases of `property`, once it is known to fit `graph`, and the graph of whose output node
+/// they speak: a final softmax is spelt out unless its logits can stand in for its results.
+pub(crate) fn cases_of<'a>(
+    graph: &'a Graph,
+    property: &'a Property,
+) -> Result<(Cow<'a, Graph>, Cases<'a>), Error> {
     let sizes = [
         ("inputs", graph.inputs(), property.inputs),
         ("outputs", graph.outputs(), property.outputs),
@@ -50,11 +45,8 @@ pub(crate) fn cases_of<'a>(graph: &Graph, property: &'a Property) -> Result<Case
     if let Some((what, model, property)) = sizes.into_iter().find(|size| size.1 != size.2) {
         return Err(Error::Mismatch { what, model, property });
     }
-    // Everything past this point but a run takes the logits for the outputs.
-    if let Some(head) = graph.head()
-        && let Some(output) = Head::misused_output(&property.formula)
-    {
-        return Err(Error::NotAComparison { head, output });
-    }
-    Ok(Cases::new(property)?)
+    let needs_head = graph.head().is_some() && Head::misused_output(&property.formula).is_some();
+    let graph =
+        if needs_head { Cow::Owned(graph.with_head_spelt_out()) } else { Cow::Borrowed(graph) };
+    Ok((graph, Cases::new(property)?))
 }

@@ -23,7 +23,8 @@ pub fn export(
     format: ExportFormat,
     out: impl Write,
 ) -> Result<(), Error> {
-    let cases = cases_of(graph, property)?;
+    let (graph, cases) = cases_of(graph, property)?;
+    let graph = &*graph;
     let cases: Vec<Case> = (0..cases.count())
         .filter_map(|index| cases.get(index).transpose())
         .collect::<Result<_, _>>()?;

@@ -38,7 +38,7 @@ pub struct Looseness {
 pub fn inspect(graph: &Graph, property: Option<&Property>) -> Result<Vec<LayerReport>, Error> {
     let mut looseness = vec![None; graph.nodes().len()];
     if let Some(property) = property {
-        let cases = cases_of(graph, property)?;
+        let (_, cases) = cases_of(graph, property)?;
         let on_box = |index| {
             let Some(case) = cases.get(index)? else { return Ok(Vec::new()) };
             let mut propagator = Propagator::new(Propagation::Symbolic, &Deadline::default());

@@ -13,7 +13,7 @@ pub fn output_ranges(
     property: &Property,
     method: Propagation,
 ) -> Result<Vec<Interval>, Error> {
-    let cases = cases_of(graph, property)?;
+    let (_, cases) = cases_of(graph, property)?;
     let on_box = |index| {
         let Some(case) = cases.get(index)? else { return Ok(Vec::new()) };
         let mut propagator = Propagator::new(method, &Deadline::default());

@@ -14,7 +14,8 @@ pub fn reduce(
     property: &Property,
     merging: Merging,
 ) -> Result<(Graph, Property), Error> {
-    let cases = cases_of(graph, property)?;
+    let (graph, cases) = cases_of(graph, property)?;
+    let graph = &*graph;
     let (mut sides, mut disjuncts) = (None::<Vec<Interval>>, Vec::new());
     for index in 0..cases.count() {
         let Some(case) = cases.get(index)? else { continue };

@@ -3,9 +3,6 @@
 use std::path::Path;
 use std::process::Command;
 
-/// Families that divide by an input or put a threshold on a softmax. They must be refused.
-const UNREAD: &[&str] = &["div-constant-first-", "softmax-"];
-
 /// Proofs with a margin of exactly zero, which may stay `unknown` without the exact solver.
 const NO_MARGIN: &[&str] = &["strictness-at-a-corner-unsat", "strictness-on-a-plateau-unsat"];
 
@@ -35,7 +32,6 @@ fn assert_all_right(abstraction: &str) {
         let (model, property) = (&case[0], &case[1]);
         let is_among = |names: &[&str]| names.iter().any(|name| property.starts_with(name));
         let accepted = match &case[2] {
-            _ if is_among(UNREAD) => "error",
             _ if is_among(NO_MARGIN) && !cfg!(feature = "z3") => "unsat unknown",
             listed => listed,
         };
