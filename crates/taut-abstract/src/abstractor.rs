@@ -219,7 +219,8 @@ impl<'a> Abstractor<'a> {
     }
 
     fn halves(&self) -> bool {
-        matches!(self.base, Base::NearlyShared) && self.part.can_halve(&self.system)
+        (matches!(self.base, Base::NearlyShared) || !self.system.is_finite())
+            && self.part.can_halve(&self.system)
     }
 
     /// The neurons that folding and sharing leave, or all if those were not asked for.

@@ -1,7 +1,8 @@
 //! Parts of a case's region, each with an abstraction of its own.
 //!
 //! The error of sharing near copies grows with the neurons' bounds, and those are far too wide on a
-//! large box. With few inputs, halving the box is a refinement that keeps the network small.
+//! large box. With few inputs, halving the box is a refinement that keeps the network small. It also
+//! cures bounds that are infinite only because they are loose, as when a divisor's range holds zero.
 
 use std::borrow::Cow;
 
@@ -13,6 +14,9 @@ use crate::Strategy;
 /// The most inputs for which halving pays, and how often a region is halved.
 const FEW_INPUTS: usize = 16;
 const MOST_HALVINGS: u32 = 4;
+
+/// How often a region is halved to keep a bound away from a pole or from overflow.
+const MOST_HALVINGS_ON_OVERFLOW: u32 = 20;
 
 /// A box, with what is left to do there.
 #[derive(Clone)]
@@ -27,7 +31,8 @@ pub(crate) struct Part<'a> {
 impl Part<'_> {
     /// Whether halving is worth a try. `system` is the network on this part.
     pub fn can_halve(&self, system: &System) -> bool {
-        (1..=FEW_INPUTS).contains(&system.sides().len()) && self.halvings < MOST_HALVINGS
+        let most = if system.is_finite() { MOST_HALVINGS } else { MOST_HALVINGS_ON_OVERFLOW };
+        (1..=FEW_INPUTS).contains(&system.sides().len()) && self.halvings < most
     }
 
     /// Two closed halves that cover the part, cut across the input that moves the first layer most.

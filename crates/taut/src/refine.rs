@@ -14,8 +14,8 @@ use crate::{Abstraction, Options, Report};
 const ATTACK_FIRST_FROM: usize = 1000;
 const ATTACK_STEPS: usize = 10;
 
-/// Where activations jump, bounds seldom prove anything, and a long attack goes before them.
-const ATTACK_STEPS_ON_JUMPS: usize = 4000;
+/// Where bounds overflow, or seldom prove anything because activations jump, a long attack runs.
+const LONG_ATTACK_STEPS: usize = 4000;
 
 /// The most candidates of the coarsest abstraction that seed an attack.
 const SUSPECTS: usize = 10;
@@ -89,7 +89,12 @@ impl<'a> Run<'a> {
                 return Some(Verdict::TimedOut);
             }
             let Some(Reduced { graph: reduced, bounds, is_lossy }) = abstractor.reduced() else {
-                return Some(Verdict::Unknown("the bounds overflow 64-bit floats".into()));
+                if abstractor.refine(None) {
+                    report.refinements += 1;
+                    continue;
+                }
+                let overflow = Verdict::Unknown("the bounds overflow 64-bit floats".into());
+                return (!self.attack_at_length()).then_some(overflow);
             };
             report.abstract_neurons = reduced.neurons();
             let query =
@@ -134,14 +139,8 @@ impl<'a> Run<'a> {
         if referee.confirms_a_landmark() || (is_large && !shrinks() && attack_all()) {
             return None;
         }
-        if search.attack && graph.has_steps() {
-            let whole = self.target(0..case.disjuncts.len(), None);
-            if Campaign::new(graph, &case.disjuncts, whole)
-                .catch_up(ATTACK_STEPS_ON_JUMPS, None, &search)
-                .is_some()
-            {
-                return None;
-            }
+        if graph.has_steps() && self.attack_at_length() {
+            return None;
         }
         let abstractor = Abstractor::new(graph, case, strategy, search.deadline);
         search.counts.add_domains(1);
@@ -166,6 +165,14 @@ impl<'a> Run<'a> {
             let mut attack = Attack::new(graph, &case.disjuncts, search.seed);
             attack.descend(&self.target(disjuncts, start), ATTACK_STEPS, search).is_some()
         }
+    }
+
+    /// Whether a long attack on the original network finds a witness.
+    fn attack_at_length(&self) -> bool {
+        let Self { graph, case, search, .. } = self;
+        let mut campaign =
+            Campaign::new(graph, &case.disjuncts, self.target(0..case.disjuncts.len(), None));
+        search.attack && campaign.catch_up(LONG_ATTACK_STEPS, None, search).is_some()
     }
 
     fn target(&self, disjuncts: Range<usize>, start: Option<&[f64]>) -> Target {
