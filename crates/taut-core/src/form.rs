@@ -32,11 +32,6 @@ struct Spelling {
 }
 
 impl<V: Copy> Form<V> {
-    /// `factor * variable`.
-    pub fn multiple(variable: V, factor: f64) -> Self {
-        Self { terms: vec![(variable, factor.into())], constant: 0.0.into() }
-    }
-
     /// The same form of other variables.
     pub fn renamed<W>(&self, rename: impl Fn(V) -> W) -> Form<W> {
         let terms = self.terms.iter().map(|term| (rename(term.0), term.1.clone())).collect();

@@ -151,7 +151,9 @@ impl Number {
         let (mut digits, mut point) = (0u64, None);
         for (at, &byte) in unsigned.iter().enumerate() {
             match byte {
-                b'0'..=b'9' => digits = digits.checked_mul(10)?.checked_add((byte - b'0').into())?,
+                b'0'..=b'9' => {
+                    digits = digits.checked_mul(10)?.checked_add((byte - b'0').into())?
+                }
                 b'.' if at > 0 && point.is_none() => point = Some(at),
                 _ => return None,
             }

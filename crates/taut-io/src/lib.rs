@@ -17,6 +17,7 @@ mod write;
 pub use error::{Error, ErrorKind};
 pub use model::read_model;
 pub use network::{Normalisation, read_network};
+pub use onnx::interface::{ONNX_OPSETS, onnx_operators};
 pub use onnx::{Fault, Faults, Problem};
 pub use vnnlib::{
     Network, PropertyError, Role, Specification, Tensor, parse_property, parse_specification,

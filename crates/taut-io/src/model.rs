@@ -36,7 +36,9 @@ fn check(graph: &Graph, interface: Option<Interface>, network: &Network) -> Resu
     let found = match interface {
         Some(interface) => interface,
         None if hidden > 0 => return Err("an NNet file has no names for hidden tensors".into()),
-        None => Interface { inputs: vec![vec![graph.inputs()]], outputs: vec![vec![graph.outputs()]] },
+        None => {
+            Interface { inputs: vec![vec![graph.inputs()]], outputs: vec![vec![graph.outputs()]] }
+        }
     };
     for (what, model, query) in [
         ("inputs", found.inputs.len(), inputs.len()),

@@ -11,7 +11,11 @@ use crate::{Network, Tensor};
 
 /// Writes `witness` as the VNN-LIB standard's assignment: for each tensor of `networks` a header
 /// such as `X real [1,2]`, and then a value a line. With no networks the tensors are `X` and `Y`.
-pub fn write_assignment(out: impl Write, networks: &[Network], witness: &Witness) -> io::Result<()> {
+pub fn write_assignment(
+    out: impl Write,
+    networks: &[Network],
+    witness: &Witness,
+) -> io::Result<()> {
     let mut out = BufWriter::new(out);
     for tensor in Tensor::all(networks, witness.inputs.len(), witness.outputs.len()) {
         let shape = Vec::from_iter(tensor.shape.iter().map(usize::to_string)).join(",");

@@ -56,7 +56,11 @@ impl Arithmetic {
             Operation::Multiply => left.times(right, self.products.as_mut(), budget),
             Operation::Divide => left.over(right, budget),
         }?;
-        Ok(if result.terms.is_empty() { Sum::constant(self.rounded(result.constant)?) } else { result })
+        Ok(if result.terms.is_empty() {
+            Sum::constant(self.rounded(result.constant)?)
+        } else {
+            result
+        })
     }
 
     /// The factors of each product, in the order of their variables.

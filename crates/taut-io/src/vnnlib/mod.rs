@@ -13,6 +13,8 @@ mod operator;
 mod sum;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod tests_of_networks;
 mod variables;
 
 use std::path::Path;

@@ -62,7 +62,8 @@ pub struct Tensor {
 impl Network {
     /// The indices of the network's inputs or, for any other role, of all its other variables.
     pub fn range(&self, role: Role) -> Range<usize> {
-        let alike = self.tensors.iter().filter(|it| (it.role == Role::Input) == (role == Role::Input));
+        let alike =
+            self.tensors.iter().filter(|it| (it.role == Role::Input) == (role == Role::Input));
         alike.map(Tensor::range).reduce(|all, next| all.start..next.end).unwrap_or_default()
     }
 }
@@ -143,7 +144,8 @@ impl Header {
 /// Reads the start of the next command, if that is `command`.
 fn starts(lexer: &mut Lexer, command: &str) -> bool {
     let mut ahead = lexer.clone();
-    let found = ahead.begin_command() == Ok(true) && ahead.plain_word().eq_ignore_ascii_case(command);
+    let found =
+        ahead.begin_command() == Ok(true) && ahead.plain_word().eq_ignore_ascii_case(command);
     if found {
         *lexer = ahead;
     }

@@ -79,9 +79,7 @@ impl Operator {
         let wanted = match (self, count) {
             (Self::Not, 0 | 2..) => "exactly one argument",
             (Self::Compare(_) | Self::Distinct | Self::Implies, 0 | 1)
-            | (Self::Compute(Operation::Divide), 0 | 1) => {
-                "at least two arguments"
-            }
+            | (Self::Compute(Operation::Divide), 0 | 1) => "at least two arguments",
             (_, 0) => "at least one argument",
             _ => return Ok(()),
         };
@@ -91,7 +89,11 @@ impl Operator {
 
     /// The operator's value on `arguments`, whose number has been checked.
     #[inline(always)]
-    pub fn apply(self, mut arguments: Drain<Value>, arithmetic: &mut Arithmetic) -> Result<Value, String> {
+    pub fn apply(
+        self,
+        mut arguments: Drain<Value>,
+        arithmetic: &mut Arithmetic,
+    ) -> Result<Value, String> {
         let (count, budget) = (arguments.len(), &mut arithmetic.budget);
         let mut next = || arguments.next().expect("the arguments were counted");
         Ok(match self {

@@ -66,7 +66,8 @@ impl Sum {
             (_, true, _) => self.scaled(&other.constant, budget),
             (.., None) => Err("a product of variables is not linear; it needs VNN-LIB 2.0".into()),
             (.., Some(products)) => {
-                let factors = [self, other].map(|Self { terms, constant }| Form { terms, constant });
+                let factors =
+                    [self, other].map(|Self { terms, constant }| Form { terms, constant });
                 products.variable(factors).map(Self::variable)
             }
         }

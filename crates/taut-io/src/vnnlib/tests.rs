@@ -14,11 +14,7 @@ fn asserting(condition: &str) -> Result<Property, PropertyError> {
 }
 
 fn holds(formula: &Formula, [a, b, y]: [f64; 3]) -> bool {
-    match formula {
-        Formula::Atom(atom) => atom.holds(&[a, b], &[y]),
-        Formula::And(parts) => parts.iter().all(|part| holds(part, [a, b, y])),
-        Formula::Or(parts) => parts.iter().any(|part| holds(part, [a, b, y])),
-    }
+    formula.holds(&|atom| atom.holds(&[a, b], &[y]))
 }
 
 /// Compares `condition`, and its negation, with `meaning` on a grid that is rich in ties.

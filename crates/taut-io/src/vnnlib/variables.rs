@@ -46,7 +46,8 @@ impl Variables {
     pub fn of(networks: &[Network]) -> Self {
         let mut all = Self::default();
         for tensor in networks.iter().flat_map(|network| &network.tensors) {
-            let indices = if tensor.role == Role::Input { &mut all.inputs } else { &mut all.outputs };
+            let indices =
+                if tensor.role == Role::Input { &mut all.inputs } else { &mut all.outputs };
             indices.gapless = tensor.range().end;
             all.tensors.insert(tensor.name.clone(), tensor.clone());
         }

@@ -1,10 +1,12 @@
 //! One graph and one property for a whole query.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use taut_core::{
-    Activation, Element, Form, Formula, Function, Graph, Head, Op, Property, Variable,
+    Activation, Atom, Element, Form, Formula, Function, Graph, Head, Number, Op, Property, Variable,
 };
+use taut_io::Specification;
 
 use super::fold::{self, Folder};
 use super::links::Links;
@@ -27,6 +29,8 @@ pub struct Composition<'a> {
     pub links: Option<Links>,
     /// The folded disjunctions, over the graph's inputs and outputs.
     pub folded: Vec<Formula>,
+    /// For each network, the head that is still to be applied to its part of the outputs.
+    pub heads: Vec<Option<Head>>,
 }
 
 impl<'a> Composition<'a> {
@@ -39,14 +43,22 @@ impl<'a> Composition<'a> {
             property = Cow::Owned(links.substitute(&property)?);
         }
         let folds = simplifies && fold::is_needed(&property.formula);
-        if let ([model], [], None, false) = (&models[..], &specification.products[..], &links, folds)
+        if let ([model], [], None, false) =
+            (&models[..], &specification.products[..], &links, folds)
         {
-            return Ok(Self { graph: Cow::Borrowed(model), property, links, folded: Vec::new() });
+            let graph = Cow::Borrowed(model);
+            return Ok(Self { graph, property, links, folded: Vec::new(), heads: vec![None] });
         }
-        refuse_misused_heads(problem)?;
+        let models =
+            Vec::from_iter(models.iter().zip(problem.ranges()).map(|(model, [_, own])| {
+                match model.head().is_some() && needs_values(specification, own) {
+                    true => Cow::Owned(model.with_head_spelt_out()),
+                    false => Cow::Borrowed(model),
+                }
+            }));
 
         // Inputs of the coarsest type suit every model.
-        let precisions = models.iter().map(Graph::precision);
+        let precisions = models.iter().map(|model| model.precision());
         let coarsest = precisions.max_by_key(|it| it.neighbours(1.0).upper.to_bits());
         let mut graph = Graph::new(property.inputs, coarsest.expect("a problem has a model"));
         let inputs = match &links {
@@ -54,7 +66,7 @@ impl<'a> Composition<'a> {
             None => graph.elements(Graph::INPUT).collect(),
         };
         let fed = (models.iter().zip(problem.ranges()))
-            .map(|(model, [own, _])| (model, graph.gather(&inputs[own])))
+            .map(|(model, [own, _])| (&**model, graph.gather(&inputs[own])))
             .collect::<Vec<_>>();
         let ends = graph.push_side_by_side(&fed);
         let mut outputs = Vec::from_iter(ends.into_iter().flat_map(|node| graph.elements(node)));
@@ -66,11 +78,13 @@ impl<'a> Composition<'a> {
             let formula = folder.fold(&property.formula);
             folded = folder.folded;
             outputs.extend(fold::push_excesses(&mut graph, &folded, &outputs)?);
-            property = Cow::Owned(Property { inputs: graph.inputs(), outputs: outputs.len(), formula });
+            property =
+                Cow::Owned(Property { inputs: graph.inputs(), outputs: outputs.len(), formula });
         }
         let output = graph.gather(&outputs);
         graph.set_output(output);
-        Ok(Self { graph: Cow::Owned(graph), property, links, folded })
+        let heads = models.iter().map(|model| model.head()).collect();
+        Ok(Self { graph: Cow::Owned(graph), property, links, folded, heads })
     }
 
     /// Whether the graph is the only model, and the property that of the query.
@@ -79,25 +93,18 @@ impl<'a> Composition<'a> {
     }
 }
 
-/// The composed graph has the logits in place of a final softmax, which only keeps their order.
-fn refuse_misused_heads(problem: &Problem) -> Result<(), ProblemError> {
-    let ranges = problem.models.iter().zip(problem.ranges());
-    for (_, [_, own]) in ranges.filter(|(model, _)| model.head().is_some()) {
-        let is_own = |it: &Variable| matches!(it, Variable::Output(index) if own.contains(index));
-        let factors = problem.specification.products.as_flattened().iter();
-        let in_products = factors.flat_map(|factor| &factor.terms);
-        let in_atoms = (problem.specification.property.formula.atoms())
-            .filter(|atom| atom.terms.iter().any(|term| is_own(&term.0)))
-            .filter(|atom| {
-                !atom.terms.iter().all(|term| is_own(&term.0))
-                    || Head::misused_output(&Formula::Atom((*atom).clone())).is_some()
-            })
-            .flat_map(|atom| &atom.terms);
-        if let Some(variable) = in_products.chain(in_atoms).map(|term| term.0).find(is_own) {
-            return Err(ProblemError::NotAComparison(problem.name(variable)));
-        }
-    }
-    Ok(())
+/// Whether the query asks more of the outputs in `own` than their order among themselves, which
+/// the logits before a final softmax share.
+fn needs_values(specification: &Specification, own: Range<usize>) -> bool {
+    let is_own =
+        |term: &(Variable, Number)| matches!(term.0, Variable::Output(at) if own.contains(&at));
+    let is_comparison = |atom: &Atom| {
+        atom.terms.iter().all(is_own)
+            && Head::misused_output(&Formula::Atom(atom.clone())).is_none()
+    };
+    let mut atoms = specification.property.formula.atoms();
+    specification.products.as_flattened().iter().any(|factor| factor.terms.iter().any(is_own))
+        || atoms.any(|atom| atom.terms.iter().any(is_own) && !is_comparison(atom))
 }
 
 /// Appends the products to `outputs`. Those that wait for no other are computed together.

@@ -40,7 +40,7 @@ impl Size {
     }
 
     fn all(parts: impl Iterator<Item = Self>) -> Self {
-        Self::join(parts, 1.0, |a, b| (a * b).min(f64::MAX / 2.0))
+        Self::join(parts, 1.0, |a, b| a * b)
     }
 
     fn join(parts: impl Iterator<Item = Self>, disjuncts: f64, count: fn(f64, f64) -> f64) -> Self {
@@ -143,7 +143,9 @@ fn implied_bounds(formula: &Formula) -> BTreeMap<(Variable, i8), Number> {
         }
         Formula::Or(parts) => {
             let looser = |a: BTreeMap<_, Number>, mut b: BTreeMap<_, _>| {
-                a.into_iter().filter_map(|(key, own)| Some((key, own.max(b.remove(&key)?)))).collect()
+                a.into_iter()
+                    .filter_map(|(key, own)| Some((key, own.max(b.remove(&key)?))))
+                    .collect()
             };
             parts.iter().map(implied_bounds).reduce(looser).unwrap_or_default()
         }
@@ -206,7 +208,8 @@ pub fn push_excesses(
     let results = Vec::from_iter(formulas.iter().map(|formula| circuit.add(formula, &place)));
     let mut nodes = vec![graph.push_forms(&circuit.leaves).ok_or(ProblemError::OutOfRange)?];
     let push_values = |graph: &mut Graph, nodes: &[_], values: &[Value]| {
-        let source = graph.gather(&Vec::from_iter(values.iter().map(|it| (nodes[it.round], it.position))));
+        let source =
+            graph.gather(&Vec::from_iter(values.iter().map(|it| (nodes[it.round], it.position))));
         let signs = Vec::from_iter(values.iter().map(|value| value.sign));
         graph.push_affine(&[source], Matrix::diagonal(&signs), vec![0.0; signs.len()])
     };

@@ -87,7 +87,8 @@ impl Links {
         let parts = property.formula.conjuncts().map(|it| it.rewritten(&|atom| self.rewrite(atom)));
         let formula = Formula::And(parts.collect());
         let fits = |atom: &Atom| {
-            let is_ordinary = |number: &Number| number.nearest().is_finite() && number.nearest() != 0.0;
+            let is_ordinary =
+                |number: &Number| number.nearest().is_finite() && number.nearest() != 0.0;
             atom.bound.nearest().is_finite() && atom.terms.iter().all(|term| is_ordinary(&term.1))
         };
         if !formula.atoms().all(fits) {
@@ -139,7 +140,8 @@ fn equalities(formula: &Formula) -> Vec<(usize, Link)> {
         if let [(Variable::Input(source), a), (Variable::Input(target), b)] = &atom.terms[..]
             && let Some(scale) = b.reciprocal()
         {
-            let link = Link { source: *source, factor: -&(a * &scale), offset: &atom.bound * &scale };
+            let link =
+                Link { source: *source, factor: -&(a * &scale), offset: &atom.bound * &scale };
             sides.entry((*target, link)).or_default()[usize::from(*b > 0.0.into())] = true;
         }
     }

@@ -47,12 +47,6 @@ pub enum ProblemError {
         /// `lower` or `upper`.
         side: &'static str,
     },
-    /// The query asks more of a final softmax than the order of its outputs.
-    #[error(
-        "the model of {0} ends in a softmax, so the query may only compare that with another \
-         output of the same network"
-    )]
-    NotAComparison(String),
     /// A constant that the query implies is too large or too small to compute with.
     #[error("a constant of the query is outside the range of 64-bit floats")]
     OutOfRange,
@@ -78,9 +72,10 @@ impl Problem {
         }
         let problem = Self { specification, models };
         for (model, [inputs, outputs]) in problem.models.iter().zip(problem.ranges()) {
-            for (what, model, property) in
-                [("inputs", model.inputs(), inputs.len()), ("outputs", model.outputs(), outputs.len())]
-            {
+            for (what, model, property) in [
+                ("inputs", model.inputs(), inputs.len()),
+                ("outputs", model.outputs(), outputs.len()),
+            ] {
                 if model != property {
                     return Err(Error::Mismatch { what, model, property }.into());
                 }
@@ -112,7 +107,8 @@ impl Problem {
             if let Some(witness) = self.confirm(&composition, found) {
                 return Ok(Report { verdict: Verdict::Sat(witness), ..report });
             }
-            let tighter = margins.next().map(|it| witness::tightened(&composition.property, found, it));
+            let tighter =
+                margins.next().map(|it| witness::tightened(&composition.property, found, it));
             report.verdict = match tighter.as_ref().map(decide).transpose()?.map(|it| it.verdict) {
                 Some(verdict @ (Verdict::Sat(_) | Verdict::TimedOut)) => verdict,
                 // A proof of the tighter property says nothing of this one.
@@ -124,17 +120,17 @@ impl Problem {
 
     /// The name and a sound range of each hidden variable and output, over the inputs that the
     /// query allows. Empty if it allows none.
-    pub fn output_ranges(&self, method: Propagation) -> Result<Vec<(String, Interval)>, ProblemError> {
+    pub fn output_ranges(
+        &self,
+        method: Propagation,
+    ) -> Result<Vec<(String, Interval)>, ProblemError> {
         let composition = Composition::new(self, Depth::Simplified)?;
         let found = output_ranges(&composition.graph, &composition.property, method)
             .map_err(|error| self.explain(&composition, error))?;
         let mut ranges = Vec::new();
-        for (model, [_, outputs]) in self.models.iter().zip(self.ranges()) {
+        for (head, [_, outputs]) in composition.heads.iter().zip(self.ranges()) {
             let own = found.get(outputs).unwrap_or_default();
-            match model.head() {
-                Some(head) if !composition.is_trivial() => ranges.extend(head.ranges(own)),
-                _ => ranges.extend(own),
-            }
+            ranges.extend(head.map_or_else(|| own.to_vec(), |head| head.ranges(own)));
         }
         let names = (0..ranges.len()).map(|index| self.name(Variable::Output(index)));
         Ok(names.zip(ranges).collect())
@@ -155,7 +151,9 @@ impl Problem {
         let Specification { networks, property, .. } = &self.specification;
         match &networks[..] {
             [] => vec![[0..property.inputs, 0..property.outputs]],
-            _ => Vec::from_iter(networks.iter().map(|it| [Role::Input, Role::Output].map(|r| it.range(r)))),
+            _ => Vec::from_iter(
+                networks.iter().map(|it| [Role::Input, Role::Output].map(|r| it.range(r))),
+            ),
         }
     }
 
@@ -165,7 +163,9 @@ impl Problem {
             Variable::Input(index) => ('X', index),
             Variable::Output(index) => ('Y', index),
         };
-        let holds = |it: &&Tensor| (it.role == Role::Input) == (letter == 'X') && it.range().contains(&index);
+        let holds = |it: &&Tensor| {
+            (it.role == Role::Input) == (letter == 'X') && it.range().contains(&index)
+        };
         match self.specification.networks.iter().flat_map(|it| &it.tensors).find(holds) {
             Some(tensor) => tensor.element_name(index - tensor.start),
             None => format!("{letter}_{index}"),

@@ -33,33 +33,56 @@ impl Problem {
         let violates = |point: &Witness| {
             point.inputs.iter().chain(&point.outputs).all(|value| value.is_finite())
                 && (self.specification.holds_in_floats(point))
-                    .unwrap_or_else(|| self.holds_in_reals(point, &free, &composition.folded))
+                    .unwrap_or_else(|| self.holds_in_reals(point, &free, composition))
         };
         points.iter().all(violates).then(|| points[0].clone())
     }
 
-    /// An input whose range holds no float, as with `x = 0.1`, has the nearest one. So a plain bound
-    /// may be rounded to the model's type, where the search's own replay has seen that this is not
-    /// the cause of the violation. It has not seen the `folded` disjunctions, over `free` inputs.
-    fn holds_in_reals(&self, point: &Witness, free: &[f64], folded: &[Formula]) -> bool {
+    /// Whether the query holds at `point`, whose free inputs are `free`, in exact arithmetic.
+    fn holds_in_reals(&self, point: &Witness, free: &[f64], composition: &Composition) -> bool {
         let exact = |values: &[f64]| Vec::from_iter(values.iter().map(|&it| Number::from(it)));
-        let (inputs, free, mut outputs) = (exact(&point.inputs), exact(free), exact(&point.outputs));
+        let (inputs, free, mut outputs) =
+            (exact(&point.inputs), exact(free), exact(&point.outputs));
         for factors in &self.specification.products {
-            let [a, b] = factors.each_ref().map(|it| it.value(|v| v.pick(&inputs, &outputs).clone()));
+            let [a, b] =
+                factors.each_ref().map(|it| it.value(|v| v.pick(&inputs, &outputs).clone()));
             outputs.push(&a * &b);
         }
         let precisions = (self.models.iter())
             .flat_map(|model| std::iter::repeat_n(model.precision(), model.inputs()));
         let precisions = Vec::from_iter(precisions);
-        let is_on_rounded_bound = |atom: &Atom| match &atom.terms[..] {
-            [(Variable::Input(index), coefficient)] if !atom.strict => (coefficient.reciprocal())
-                .map(|scale| precisions[*index].round((&atom.bound * &scale).nearest()))
-                .is_some_and(|bound| bound == point.inputs[*index]),
-            _ => false,
+        let declared = |atom: &Atom| {
+            holds(atom, &inputs, &outputs)
+                || is_on_rounded_bound(atom, &inputs, |at| precisions[at])
         };
-        let formula = &self.specification.property.formula;
-        formula.holds(&|atom| holds(atom, &inputs, &outputs) || is_on_rounded_bound(atom))
-            && folded.iter().all(|formula| formula.holds(&|atom| holds(atom, &free, &outputs)))
+        // The search has not replayed the bounds within a folded disjunction, so none is rounded.
+        let composed = |atom: &Atom| match atom.terms[..] {
+            [(Variable::Output(at), _)] if at >= outputs.len() => {
+                composition.folded[at - outputs.len()].holds(&|atom| holds(atom, &free, &outputs))
+            }
+            _ => {
+                holds(atom, &free, &outputs)
+                    || is_on_rounded_bound(atom, &free, |_| composition.graph.precision())
+            }
+        };
+        self.specification.property.formula.holds(&declared)
+            && (composition.folded.is_empty() || composition.property.formula.holds(&composed))
+    }
+}
+
+/// Whether `atom` is a plain bound, and its input the float nearest to that. An input whose range
+/// holds no float, as with `x = 0.1`, has to make do with this one. The search's own replay has
+/// seen that leaving the range is not what causes the violation.
+fn is_on_rounded_bound(
+    atom: &Atom,
+    inputs: &[Number],
+    type_of: impl Fn(usize) -> Precision,
+) -> bool {
+    match &atom.terms[..] {
+        [(Variable::Input(at), coefficient)] if !atom.strict => (coefficient.reciprocal())
+            .map(|scale| type_of(*at).round((&atom.bound * &scale).nearest()))
+            .is_some_and(|bound| bound == inputs[*at].nearest()),
+        _ => false,
     }
 }
 
@@ -110,7 +133,10 @@ pub fn tightened(property: &Property, point: &Witness, margin: f64) -> Property 
         let weight: f64 = atom.terms.iter().map(|term| term.1.nearest().abs()).sum();
         let bound = atom.bound.nearest() - margin * weight * largest;
         let moves = bound.is_finite() && !atom.bounds_an_input();
-        Formula::Atom(Atom { bound: if moves { bound.into() } else { atom.bound.clone() }, ..atom.clone() })
+        Formula::Atom(Atom {
+            bound: if moves { bound.into() } else { atom.bound.clone() },
+            ..atom.clone()
+        })
     });
     Property { formula, ..*property }
 }

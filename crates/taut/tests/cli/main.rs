@@ -2,6 +2,7 @@
 
 mod bounds;
 mod export;
+mod networks;
 mod reduce;
 #[cfg(feature = "train")]
 mod robust;

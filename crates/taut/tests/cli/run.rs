@@ -32,7 +32,7 @@ fn the_bundled_suite_is_all_right() {
     let scratch = Scratch::new();
     let suite = concat!(env!("CARGO_MANIFEST_DIR"), "/../../benchmarks/suite");
     let finished = Finished::from(scratch.command("run").arg(suite).output().unwrap()).exits(0);
-    assert_eq!(column(&finished, "score"), ["110"], "{}", finished.stderr);
+    assert_eq!(column(&finished, "score"), ["150"], "{}", finished.stderr);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod extrema;
 mod files;
 mod functions;
 mod images;
+mod interface;
 mod refusals;
 mod types;
 mod views;

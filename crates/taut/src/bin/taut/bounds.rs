@@ -41,8 +41,9 @@ pub fn main(Arguments { inputs, method, json }: &Arguments) -> Result<Status, Fa
     }
     output::print(|out| {
         if *json {
-            let ends =
-                ranges.iter().map(|(name, range)| json!({"name": name, "lower": range.lower, "upper": range.upper}));
+            let ends = ranges.iter().map(
+                |(name, range)| json!({"name": name, "lower": range.lower, "upper": range.upper}),
+            );
             return writeln!(out, "{}", json!({ "outputs": ends.collect::<Vec<_>>() }));
         }
         ranges.iter().try_for_each(|(name, range)| {

@@ -35,7 +35,9 @@ impl Inputs {
     pub fn read_problem(&self) -> Result<Problem, Failure> {
         let (specification, models) = read_specification(&self.query, |it| self.read_models(it))?;
         if let minor @ 1.. = specification.minor_version {
-            output::note(format_args!("warning: the query is VNN-LIB 2.{minor}; it is read as 2.0"));
+            output::note(format_args!(
+                "warning: the query is VNN-LIB 2.{minor}; it is read as 2.0"
+            ));
         }
         Problem::new(specification, models?).map_err(|error| self.blame(error))
     }

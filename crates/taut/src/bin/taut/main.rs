@@ -17,6 +17,7 @@ mod reduce;
 #[cfg(feature = "train")]
 mod robust;
 mod run;
+mod supports;
 #[cfg(feature = "train")]
 mod train;
 mod verify;
@@ -49,6 +50,8 @@ struct Cli {
 enum Command {
     /// Decide a VNN-LIB property: sat (violated), unsat (holds), unknown or timed-out
     Verify(verify::Arguments),
+    /// Say what taut supports, as the VNN-LIB standard asks
+    Supports(supports::Arguments),
     /// Print a range for each output, over the inputs that a property allows
     Bounds(bounds::Arguments),
     /// Write a smaller network that has every run of the model
@@ -82,6 +85,7 @@ fn main() {
 fn dispatch(cli: Cli, start: Instant) -> Result<Status, Failure> {
     match cli.command {
         Some(Command::Verify(arguments)) => verify::main(&arguments, start),
+        Some(Command::Supports(arguments)) => supports::main(&arguments),
         Some(Command::Bounds(arguments)) => bounds::main(&arguments),
         Some(Command::Abstract(arguments)) => reduce::main(&arguments),
         Some(Command::Export(arguments)) => export::main(&arguments),

@@ -16,7 +16,8 @@ pub struct Model {
 impl Model {
     /// Reads `NAME=MODEL` or `MODEL`. If the whole is the name of a file, it is that file.
     pub fn new(text: &str) -> Self {
-        let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
+        let is_name =
+            |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
         match text.split_once('=') {
             Some((name, path)) if is_name(name) && !Path::new(text).exists() => {
                 Self { name: Some(name.into()), path: path.into() }
@@ -48,7 +49,8 @@ impl Models {
         let Some(mut rest) = list else { return Ok(Self::One(one(text))) };
         let mut models = Vec::new();
         while !rest.trim().is_empty() || models.is_empty() {
-            let pair = pair(&mut rest).ok_or("expected a list like [('f', 'a.onnx'), ('g', 'b.onnx')]");
+            let pair =
+                pair(&mut rest).ok_or("expected a list like [('f', 'a.onnx'), ('g', 'b.onnx')]");
             models.push(pair?);
         }
         Ok(Self::List(models))
@@ -100,7 +102,9 @@ impl fmt::Display for Models {
         };
         match self {
             Self::One(model) => model.path.display().fmt(formatter),
-            Self::List(all) => write!(formatter, "[{}]", Vec::from_iter(all.iter().map(pair)).join(", ")),
+            Self::List(all) => {
+                write!(formatter, "[{}]", Vec::from_iter(all.iter().map(pair)).join(", "))
+            }
         }
     }
 }

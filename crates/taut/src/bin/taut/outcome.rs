@@ -138,7 +138,9 @@ impl Outcome {
     fn caveat(&self) -> Option<String> {
         let name = self.declared.type_name().filter(|&name| name != "real")?;
         matches!(self.verdict, Verdict::Unsat(_)).then(|| {
-            format!("the query is {name}, but the proof is in the reals and leaves out its rounding")
+            format!(
+                "the query is {name}, but the proof is in the reals and leaves out its rounding"
+            )
         })
     }
 

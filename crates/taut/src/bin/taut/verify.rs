@@ -104,7 +104,13 @@ fn decide(
     rayon::spawn(move || drop(sender.send(search(&inputs, &kinds, &options))));
 
     let cut_off = |verdict| (verdict, arguments.backend.to_string(), None);
-    let watchdog = Watchdog { start, limit: *timeout, memory: Budget::new(strategy.memory), interrupt, counts: &counts };
+    let watchdog = Watchdog {
+        start,
+        limit: *timeout,
+        memory: Budget::new(strategy.memory),
+        interrupt,
+        counts: &counts,
+    };
     let mut declared = Declared::default();
     let (verdict, backend, reduction) = match watchdog.wait(&results) {
         Ok(result) => {
@@ -116,7 +122,10 @@ fn decide(
         }
         Err(Stop::TimedOut) => cut_off(Verdict::TimedOut),
         Err(Stop::Interrupted) => cut_off(Verdict::Unknown("interrupted".into())),
-        Err(Stop::OutOfMemory(budget)) => cut_off(Verdict::Unknown(format!("the memory budget of {} MB is used up", budget >> 20))),
+        Err(Stop::OutOfMemory(budget)) => cut_off(Verdict::Unknown(format!(
+            "the memory budget of {} MB is used up",
+            budget >> 20
+        ))),
         Err(Stop::Crashed) => cut_off(Verdict::Unknown("an internal error in taut".into())),
     };
     Ok(Outcome {
@@ -130,7 +139,11 @@ fn decide(
     })
 }
 
-fn search(inputs: &Inputs, kinds: &Backends, options: &Options) -> Result<(Report, Declared), Failure> {
+fn search(
+    inputs: &Inputs,
+    kinds: &Backends,
+    options: &Options,
+) -> Result<(Report, Declared), Failure> {
     let backend = taut::backend(&kinds.0)?;
     let problem = inputs.read_problem()?;
     let report = problem.verify(backend.as_ref(), options);
