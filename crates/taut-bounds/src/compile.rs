@@ -99,17 +99,22 @@ impl System {
     /// Makes variables of `values` if multiplying them out with `matrix`, which reads them from
     /// column `first` on, would give many more entries than the two have apart, or if they
     /// are long and have several `readers`.
+    ///
+    /// A variable has one value for all its readers, while a value's own radius may stand for a
+    /// different error in each. So those radii stay outside the variables.
     fn keep_apart(&mut self, values: &mut Image, matrix: &Matrix, first: usize, readers: usize) {
         let (own, multiplied) = values.entries(matrix, first);
         let is_repeated = readers > 1 && own > LONG_ROW * values.count() + FEW_ENTRIES;
         if is_repeated || multiplied > GROWTH * (own + matrix.stored()) + FEW_ENTRIES {
+            let radii = values.take_radii();
             let (kinds, ranges) =
                 (vec![Activation::IDENTITY; values.count()], vec![Interval::ALL; values.count()]);
             let mut layer = Pending { rows: values.rows(self), kinds, ranges };
             Propagator::new(Propagation::Interval, &Deadline::default())
                 .bound_layer(self, &mut layer);
-            *values = Image::default();
-            self.add_layer(&layer, |_| false, values);
+            let mut kept = Image::default();
+            self.add_layer(&layer, |_| false, &mut kept);
+            *values = kept.mix((0..).zip(radii).map(|(at, radius)| ([(at, 1.0)], radius)));
         }
     }
 

@@ -79,6 +79,11 @@ impl Image {
         mixed
     }
 
+    /// Removes each value's own radius, and returns them.
+    pub(crate) fn take_radii(&mut self) -> Vec<f64> {
+        self.values.iter_mut().map(|value| std::mem::take(&mut value.1)).collect()
+    }
+
     /// Makes `rows` the pool that [`Image::push_row`] refers to.
     pub(crate) fn add_pool(&mut self, rows: Rows) {
         self.current = self.pools.len() as u32;
