@@ -12,6 +12,7 @@
 //! assert!(violates(&query.graph, &query.property, &query.input));
 //! ```
 
+mod curved;
 mod enclosure;
 mod exact;
 mod form;
@@ -21,12 +22,14 @@ mod oracle;
 mod planted;
 mod polyhedron;
 mod property;
+mod puzzle;
 mod region;
 mod variants;
 
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
+pub use curved::curved_graph;
 pub use enclosure::may_yield;
 pub use exact::{encloses, exact_output, exact_values, violates};
 pub use formula::{at_least, equal_to, loosened, on_box};
@@ -34,6 +37,7 @@ pub use graph::{Shape, random_graph};
 pub use oracle::is_violated;
 pub use planted::{Planted, planted, summit};
 pub use property::{MARGIN, random_property};
+pub use puzzle::Puzzle;
 pub use region::{random_region, sample, shrunk};
 pub use variants::{convolutional, perceptron, scattered, smoothed};
 
