@@ -20,21 +20,18 @@ mod backends;
 mod cases;
 mod error;
 mod export;
-#[cfg(feature = "train")]
 mod inspect;
 mod problem;
 mod ranges;
 mod reduce;
 mod referee;
 mod refine;
-#[cfg(feature = "train")]
 pub mod robust;
 
 pub use backends::{Auto, BackendKind, MissingBackend, Race, backend};
 pub use cases::{Abstraction, Options, Report, verify};
 pub use error::Error;
 pub use export::{ExportFormat, export};
-#[cfg(feature = "train")]
 pub use inspect::{LayerReport, Looseness, inspect};
 pub use problem::{Problem, ProblemError};
 pub use ranges::output_ranges;

@@ -4,7 +4,6 @@ mod bounds;
 mod export;
 mod networks;
 mod reduce;
-#[cfg(feature = "train")]
 mod robust;
 mod run;
 mod support;

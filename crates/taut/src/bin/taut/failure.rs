@@ -29,7 +29,6 @@ pub enum Failure {
     File { path: PathBuf, source: io::Error },
     #[error("{}: line {line}: {problem}", path.display())]
     Line { path: PathBuf, line: usize, problem: String },
-    #[cfg(feature = "train")]
     #[error(transparent)]
     Data(#[from] taut::io::data::DataError),
     #[cfg(feature = "train")]

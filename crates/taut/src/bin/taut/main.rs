@@ -2,19 +2,16 @@
 
 mod arguments;
 mod bounds;
-#[cfg(feature = "train")]
 mod data;
 mod export;
 mod failure;
 mod inputs;
-#[cfg(feature = "train")]
 mod inspect;
 mod memory;
 mod models;
 mod outcome;
 mod output;
 mod reduce;
-#[cfg(feature = "train")]
 mod robust;
 mod run;
 mod supports;
@@ -61,10 +58,8 @@ enum Command {
     /// Run benchmarks in VNN-COMP's layout and score them
     Run(run::Arguments),
     /// Certify a classifier on a data set: clean, attacked and certified accuracy
-    #[cfg(feature = "train")]
     Robust(robust::Arguments),
     /// Show a network's layers and, for a property, what makes it hard
-    #[cfg(feature = "train")]
     Inspect(inspect::Arguments),
     /// Train a network that is quick to verify, or make an existing one so
     #[cfg(feature = "train")]
@@ -90,9 +85,7 @@ fn dispatch(cli: Cli, start: Instant) -> Result<Status, Failure> {
         Some(Command::Abstract(arguments)) => reduce::main(&arguments),
         Some(Command::Export(arguments)) => export::main(&arguments),
         Some(Command::Run(arguments)) => run::main(&arguments),
-        #[cfg(feature = "train")]
         Some(Command::Robust(arguments)) => robust::main(&arguments),
-        #[cfg(feature = "train")]
         Some(Command::Inspect(arguments)) => inspect::main(&arguments),
         #[cfg(feature = "train")]
         Some(Command::Train(arguments)) => train::main(&arguments),
