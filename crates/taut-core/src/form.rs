@@ -32,9 +32,14 @@ struct Spelling {
 }
 
 impl<V: Copy> Form<V> {
-    /// The same form of other variables.
-    pub fn renamed<W>(&self, rename: impl Fn(V) -> W) -> Form<W> {
-        let terms = self.terms.iter().map(|term| (rename(term.0), term.1.clone())).collect();
+    /// The same form of other variables. Terms that get the same one are added up.
+    pub fn renamed<W: Ord>(&self, rename: impl Fn(V) -> W) -> Form<W> {
+        let mut sums = BTreeMap::new();
+        for (variable, coefficient) in &self.terms {
+            let sum = sums.entry(rename(*variable)).or_insert(Number::from(0.0));
+            *sum = &*sum + coefficient;
+        }
+        let terms = sums.into_iter().filter(|term| !term.1.is_zero()).collect();
         Form { terms, constant: self.constant.clone() }
     }
 

@@ -125,7 +125,7 @@ impl Folder {
 }
 
 /// For an input and a sign, a number that `formula` keeps their product from exceeding.
-fn implied_bounds(formula: &Formula) -> BTreeMap<(Variable, i8), Number> {
+pub fn implied_bounds(formula: &Formula) -> BTreeMap<(Variable, i8), Number> {
     match formula {
         Formula::Atom(atom) => (atom.terms.iter().filter(|_| atom.bounds_an_input()))
             .filter_map(|(input, coefficient)| {

@@ -109,6 +109,23 @@ fn polynomials_are_decided() {
 }
 
 #[test]
+fn a_factor_may_hold_inputs_that_are_one() {
+    let pair = [absolute(1, 1.0), absolute(1, 1.0)];
+    witness(&pair, "real", "(== A[0] B[0]) (> (* (+ A[0] B[0]) P[0]) 1.9)");
+    is_proved(&pair, "(== A[0] B[0]) (> (* (- A[0] B[0]) P[0]) 0.01)");
+}
+
+#[test]
+fn a_bound_that_float_arithmetic_blurs_gets_a_margin() {
+    for limit in 1..20 {
+        let limit = -0.013 * f64::from(limit);
+        let condition = format!("(< (* 0.3 (+ A[0] 0.1)) {limit}) (< P[0] 0.96)");
+        let x = witness(&[absolute(1, 1.0)], "float32", &condition).inputs[0] as f32;
+        assert!(0.3 * (x + 0.1) < limit as f32);
+    }
+}
+
+#[test]
 fn a_softmax_keeps_its_values_beside_another_network() {
     let mut model = absolute(2, 1.0);
     model.set_head(Head::Softmax);

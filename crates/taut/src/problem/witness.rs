@@ -6,6 +6,7 @@ use taut_core::{Atom, Formula, Number, Precision, Property, Variable, Witness, r
 
 use super::Problem;
 use super::compose::Composition;
+use super::fold::implied_bounds;
 use super::links::{Link, Links};
 
 impl Problem {
@@ -125,18 +126,28 @@ fn aligned(links: &Links, property: &Property, free: &[f64], precision: Precisio
     free
 }
 
-/// `property` with all inequalities but the plain bounds moved inward, by the share `margin` of
-/// their size at `point`.
+/// `property` with its inequalities moved inward, by the share `margin` of their size at `point`.
+/// No input loses its range: an unconditional bound moves by at most a quarter of that, and one in
+/// a disjunction stays.
 pub fn tightened(property: &Property, point: &Witness, margin: f64) -> Property {
     let largest = (point.inputs.iter().chain(&point.outputs)).fold(1.0, |a, b| b.abs().max(a));
-    let formula = property.formula.rewritten(&|atom| {
+    let ends = implied_bounds(&property.formula);
+    let moved = |atom: &Atom, is_unconditional: bool| {
+        let room = match atom.terms[..] {
+            [(input @ Variable::Input(_), _)] if is_unconditional => {
+                let end = |sign| ends.get(&(input, sign)).map_or(f64::NAN, Number::nearest);
+                ((end(1) + end(-1)) / 4.0).max(0.0)
+            }
+            [(Variable::Input(_), _)] => 0.0,
+            _ => f64::INFINITY,
+        };
         let weight: f64 = atom.terms.iter().map(|term| term.1.nearest().abs()).sum();
-        let bound = atom.bound.nearest() - margin * weight * largest;
-        let moves = bound.is_finite() && !atom.bounds_an_input();
-        Formula::Atom(Atom {
-            bound: if moves { bound.into() } else { atom.bound.clone() },
-            ..atom.clone()
-        })
-    });
-    Property { formula, ..*property }
+        let bound = atom.bound.nearest() - weight * room.min(margin * largest);
+        let moves = bound.is_finite() && room > 0.0;
+        let bound = if moves { bound.into() } else { atom.bound.clone() };
+        Formula::Atom(Atom { bound, ..atom.clone() })
+    };
+    let parts = (property.formula.conjuncts())
+        .map(|part| part.rewritten(&|atom| moved(atom, part.as_atom().is_some())));
+    Property { formula: Formula::And(parts.collect()), ..*property }
 }
