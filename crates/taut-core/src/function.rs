@@ -163,10 +163,10 @@ impl Function {
         let listed: &[f64] = match self {
             Self::Exp | Self::Log | Self::Softplus | Self::Sin | Self::Cos | Self::Floor => &[],
             Self::Power(_) | Self::Erf | Self::Elu(_) | Self::Sign => &[0.0],
-            Self::Gelu => &[-SQRT_2, -0.751_791_524_693_564_5, SQRT_2],
+            Self::Gelu => &[-SQRT_2, -0.7517915246935645, SQRT_2],
             Self::GeluTanh => &[-1.4185040087908283, -0.7524614220710163, 1.4185040087908283],
             Self::Silu => {
-                &[-2.399_357_280_515_467_7, -1.278_464_542_761_073_8, 2.399_357_280_515_467_7]
+                &[-2.3993572805154675, -1.2784645427610737, 2.3993572805154675]
             }
             Self::HardSwish => &[-3.0, -1.5, 3.0],
         };
