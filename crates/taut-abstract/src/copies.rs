@@ -61,7 +61,7 @@ impl<'a> Comparer<'a> {
             })
             .filter(|entry| entry.0.is_finite())
             .collect();
-        keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        keyed.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
 
         let (mut copies, mut leaders) = (vec![None; rows.count()], Vec::<(f64, f64, usize)>::new());
         for (direction, length, row) in keyed {

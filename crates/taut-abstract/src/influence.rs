@@ -24,6 +24,12 @@ fn aim(ascent: &mut Ascent, system: &System, goals: &[Goal]) {
     goals.iter().enumerate().for_each(|(lane, goal)| ascent.aim(lane, goal.first_mix()));
 }
 
+/// What the last bound of `lane` took of an input, or of a neuron's argument. A sweep holds nothing
+/// for the variables after those that its rows read.
+fn coefficient(ascent: &Ascent, lane: usize, variable: usize) -> f64 {
+    ascent.sweep().coefficients().get(variable).map_or(0.0, |lanes| lanes[lane])
+}
+
 /// Tunes the lines for each of `goals` in a lane of `ascent`, and returns the best bounds.
 fn tune(
     ascent: &mut Ascent,
@@ -57,10 +63,16 @@ pub(crate) fn unrefuted(
     let (mut ascent, mut open) = (Ascent::default(), Vec::new());
     for goals in goals.chunks(LANES) {
         let bounds = tune(&mut ascent, system, rows, goals, deadline);
-        ascent.probe(system, false);
         for (lane, (goal, bound)) in goals.iter().zip(bounds).enumerate() {
             if bound <= 0.0 || bound.is_nan() {
-                open.push((Goal { bound, ..goal.clone() }, ascent.probed(system, lane)));
+                let corner = system.sides().iter().enumerate().map(|(variable, side)| {
+                    if coefficient(&ascent, lane, variable) >= 0.0 {
+                        side.lower
+                    } else {
+                        side.upper
+                    }
+                });
+                open.push((Goal { bound, ..goal.clone() }, system.input(corner)));
             }
         }
     }
@@ -79,7 +91,7 @@ pub(crate) fn on_goal(
     tune(&mut ascent, system, rows, std::slice::from_ref(goal), deadline);
     let influences = system.neurons().iter().enumerate().map(|(index, neuron)| {
         let weight = ascent.lambda(0, index);
-        let slope = ascent.sweep().coefficients()[neuron.variable][0] / weight;
+        let slope = coefficient(&ascent, 0, neuron.variable) / weight;
         let slope = if slope.is_finite() { slope } else { neuron.kind.chord(neuron.range) };
         Influence { weight, slope }
     });

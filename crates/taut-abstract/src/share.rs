@@ -37,13 +37,15 @@ pub(crate) fn compile(
     (System::compile(graph, sides, place), sharer.is_lossy)
 }
 
-/// Whether the first layer of `graph` is largely copies, so that sharing will shrink it much. This
-/// is far quicker to tell than to bound the network.
+/// Whether the first layer of `graph` is dense and largely copies, so that sharing will shrink it
+/// much. This is far quicker to tell than to bound the network, which for a convolution it is not.
 pub fn is_redundant(graph: &Graph, sides: &[Interval]) -> bool {
     let first = graph.nodes().find_map(|(node, op)| match op {
         Op::Activation { kinds, .. } => Some((node, kinds)),
         _ => None,
     });
+    let is_dense = |op: &Op| matches!(op, Op::Affine(it) if it.matrix.as_dense().is_some());
+    let first = first.filter(|(node, _)| graph.nodes().take(node.index()).any(|it| is_dense(it.1)));
     first.is_some_and(|(node, kinds)| {
         local_rows(graph, node, sides, &KnownBounds::default()).is_some_and(|local| {
             are_many(&Comparer::new(local.outputs(), local.values()).find(kinds), kinds.len())
