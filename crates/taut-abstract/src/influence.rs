@@ -27,7 +27,7 @@ fn aim(ascent: &mut Ascent, system: &System, goals: &[Goal]) {
 /// What the last bound of `lane` took of an input, or of a neuron's argument. A sweep holds nothing
 /// for the variables after those that its rows read.
 fn coefficient(ascent: &Ascent, lane: usize, variable: usize) -> f64 {
-    ascent.sweep().coefficients().get(variable).map_or(0.0, |lanes| lanes[lane])
+    ascent.sweep().multiplier(variable)[lane]
 }
 
 /// Tunes the lines for each of `goals` in a lane of `ascent`, and returns the best bounds.

@@ -17,10 +17,10 @@
 use taut_core::Interval;
 use taut_core::kernel::{LANES, Lanes, is_zero, lanes, max, min, vectorized};
 
+use crate::policy::LeastArea;
 use crate::propagate::{BATCH, BOTH_SIDES};
 use crate::relaxation::Shape;
 use crate::rounding::{gamma, lower_bound};
-use crate::sweep::LeastArea;
 use crate::{Choice, Policy, Sweep, System};
 
 /// The factors by which the search for `γ` moves, up or down, from its first guess.

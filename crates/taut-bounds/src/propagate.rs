@@ -4,8 +4,8 @@ use rayon::prelude::*;
 use taut_core::kernel::{LANES, Lanes, vectorized};
 use taut_core::{Activation, Deadline, Function, Graph, Interval, KnownBounds, Op};
 
+use crate::policy::LeastArea;
 use crate::rounding::{gamma, lower_bound};
-use crate::sweep::LeastArea;
 use crate::{Image, Pending, Rows, Sweep, System};
 
 /// The rows that one sweep bounds from both sides.

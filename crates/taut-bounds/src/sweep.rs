@@ -14,82 +14,8 @@
 use taut_core::kernel::{LANES, Lanes, is_zero, lanes, min, vectorized};
 use taut_core::{Interval, Marks};
 
-use crate::relaxation::Shape;
 use crate::rounding::{gamma, lower_bound};
-use crate::{Layer, Neuron, Rows, System, with_shape};
-
-/// How one neuron is relaxed. Any slopes and multipliers are sound. The ranges are those that the
-/// bound may assume for the argument, and must lie within the system's own.
-#[allow(clippy::large_enum_variant, reason = "it never leaves the registers")]
-pub enum Choice {
-    /// The same lines in all lanes: one for positive coefficients, and one for negative.
-    Shared {
-        /// The slopes below and above the graph.
-        slopes: [f64; 2],
-        /// The range of the argument.
-        range: Interval,
-    },
-    /// A multiplier and a range in each lane.
-    Own {
-        /// The multipliers.
-        mu: Lanes,
-        /// The ranges' lower ends.
-        lower: Lanes,
-        /// The ranges' upper ends.
-        upper: Lanes,
-    },
-}
-
-impl Choice {
-    /// The multipliers, and the least of `lambda * h - mu * z`.
-    #[inline(always)]
-    pub(crate) fn apply(&self, shape: impl Shape, lambda: &Lanes) -> (Lanes, Lanes) {
-        match *self {
-            Self::Shared { slopes: [below, above], range } => {
-                // Scaling by `lambda` adds one rounding to each term.
-                let (low, high) =
-                    (shape.least(1.0, below, range), -shape.least(-1.0, -above, range));
-                let scaled = |positive: f64, negative: f64| {
-                    lanes(|k| lambda[k] * if lambda[k] >= 0.0 { positive } else { negative })
-                };
-                (scaled(below, above), scaled(low, high))
-            }
-            Self::Own { mu, lower, upper } => (
-                mu,
-                lanes(
-                    #[inline(always)]
-                    |k| shape.least(lambda[k], mu[k], Interval::new(lower[k], upper[k])),
-                ),
-            ),
-        }
-    }
-}
-
-/// Picks the multipliers of a sweep.
-pub trait Policy {
-    /// Relaxes neuron `index`, whose value has the coefficients `lambda`.
-    fn choose(
-        &mut self,
-        shape: impl Shape,
-        index: usize,
-        range: Interval,
-        lambda: &Lanes,
-    ) -> Choice;
-}
-
-/// The lines of least area on the system's own ranges.
-pub(crate) struct LeastArea;
-
-impl Policy for LeastArea {
-    #[inline(always)]
-    fn choose(&mut self, shape: impl Shape, _: usize, range: Interval, _: &Lanes) -> Choice {
-        let knob = shape.knob(range);
-        Choice::Shared {
-            slopes: [shape.line(true, range, knob).slope, shape.line(false, range, knob).slope],
-            range,
-        }
-    }
-}
+use crate::{Layer, Neuron, Policy, Rows, System, with_shape};
 
 /// The working memory and the results of back-substitution.
 #[derive(Clone, Debug, Default)]
@@ -202,6 +128,11 @@ impl Sweep {
     /// is the one at which the plane is least.
     pub fn coefficients(&self) -> &[Lanes] {
         &self.coefficients
+    }
+
+    /// After a run: the multiplier of `variable`, zero if the rows could not reach it.
+    pub fn multiplier(&self, variable: usize) -> Lanes {
+        self.coefficients.get(variable).copied().unwrap_or_default()
     }
 
     /// After a run: how much was taken off each bound for rounding and radii.

@@ -284,7 +284,9 @@ impl Graph {
     /// Whether an activation jumps, so that no relaxation comes close to it.
     pub fn has_steps(&self) -> bool {
         let is_step = |kind: &Activation| matches!(kind, Activation::Function(it) if it.is_step());
-        self.ops.iter().any(|op| matches!(op, Op::Activation { kinds, .. } if kinds.iter().any(is_step)))
+        self.ops
+            .iter()
+            .any(|op| matches!(op, Op::Activation { kinds, .. } if kinds.iter().any(is_step)))
     }
 
     /// Whether each input has just one run, as in a model and unlike in an abstraction.

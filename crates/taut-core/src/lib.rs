@@ -17,7 +17,6 @@ pub mod kernel;
 mod marks;
 mod matrix;
 mod number;
-mod panels;
 mod property;
 mod region;
 mod replay;

@@ -12,6 +12,7 @@ mod inputs;
 mod leaf;
 mod neurons;
 mod problem;
+mod program;
 mod schedule;
 mod simplex;
 mod tighten;

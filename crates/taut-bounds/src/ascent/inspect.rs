@@ -96,15 +96,17 @@ impl Ascent {
         ranges.clear();
         neurons.clear();
         for (neuron, state) in system.neurons().iter().zip(&self.states.neurons) {
-            let (lambda, range) = (state.lambda[lane], state.range(lane));
+            // A neuron that the sweep did not reach may still hold an earlier coefficient.
+            let is_reached = neuron.variable < coefficients.len();
+            let (lambda, range) =
+                (if is_reached { state.lambda[lane] } else { 0.0 }, state.range(lane));
             ranges.push(range);
-            neurons.push(coefficients.get(neuron.variable).map_or([0.0; 3], |mu| {
-                [
-                    lambda,
-                    mu[lane],
-                    with_shape!(neuron.kind, |shape| shape.least(lambda, mu[lane], range)),
-                ]
-            }));
+            let mu = self.sweep.multiplier(neuron.variable)[lane];
+            neurons.push([
+                lambda,
+                mu,
+                with_shape!(neuron.kind, |shape| shape.least(lambda, mu, range)),
+            ]);
         }
     }
 }

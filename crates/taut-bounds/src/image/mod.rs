@@ -24,6 +24,9 @@ struct Term {
 }
 
 /// A list of values, each a short sum of variables and of whole [`Rows`], to within a radius.
+///
+/// Each reader of a value may be off by that radius in its own way, which sharing relies on. So a
+/// value's radius must never pass through one variable that several readers have in common.
 #[derive(Clone, Debug, Default)]
 pub struct Image {
     /// Per value, where its terms end and its own radius.

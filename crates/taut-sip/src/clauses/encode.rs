@@ -6,7 +6,7 @@ use taut_core::kernel::LANES;
 use taut_core::{Activation, Interval};
 
 use super::trail::{Constraint, Literal};
-use crate::leaf::facets;
+use crate::program::facets;
 
 /// Propagation is too weak for rows longer than this, on average.
 const LONGEST_ROW: usize = 16;

@@ -132,34 +132,50 @@ impl Panels {
                 reached(column as usize);
             }
         }
-        kernel::multiply_add_parts(
+        self.transposed(
             panels.len(),
+            x,
+            y,
+            #[inline(always)]
+            |at| Some(panels[at] as usize),
+        );
+    }
+
+    pub fn transposed_multiply_add<const N: usize>(&self, x: &[[f64; N]], y: &mut [[f64; N]]) {
+        self.transposed(
+            self.panels.len(),
+            x,
+            y,
+            #[inline(always)]
+            |index| {
+                for &row in self.part(index).2 {
+                    if !kernel::is_zero(&x[row as usize]) {
+                        return Some(index);
+                    }
+                }
+                None
+            },
+        );
+    }
+
+    /// The transposed product with up to `count` panels, which `chosen` names.
+    #[inline(always)]
+    fn transposed<const N: usize>(
+        &self,
+        count: usize,
+        x: &[[f64; N]],
+        y: &mut [[f64; N]],
+        chosen: impl Fn(usize) -> Option<usize>,
+    ) {
+        kernel::multiply_add_parts(
+            count,
             x.as_flattened(),
             N,
             y.as_flattened_mut(),
             #[inline(always)]
             |at| {
-                let (panel, columns, rows) = self.part(panels[at] as usize);
+                let (panel, columns, rows) = self.part(chosen(at)?);
                 Some((panel.transposed(), (rows, N), (columns, N)))
-            },
-        );
-    }
-
-    pub fn transposed_multiply_add<const N: usize>(&self, x: &[[f64; N]], y: &mut [[f64; N]]) {
-        kernel::multiply_add_parts(
-            self.panels.len(),
-            x.as_flattened(),
-            N,
-            y.as_flattened_mut(),
-            #[inline(always)]
-            |index| {
-                let (panel, columns, rows) = self.part(index);
-                for &row in rows {
-                    if !kernel::is_zero(&x[row as usize]) {
-                        return Some((panel.transposed(), (rows, N), (columns, N)));
-                    }
-                }
-                None
             },
         );
     }
