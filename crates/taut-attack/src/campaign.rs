@@ -40,7 +40,9 @@ impl<'a> Campaign<'a> {
                 let seed = search.seed.wrapping_add(1 + self.attacks.len() as u64);
                 self.attacks.push(Attack::new(self.graph, self.disjuncts, seed));
             }
-            let length = (FEWEST_STEPS + 4 * self.batches).min(MOST_STEPS);
+            // With few inputs a descent ends soon, and more starts find more than more steps.
+            let longest = (2 * self.graph.inputs()).clamp(FEWEST_STEPS, MOST_STEPS);
+            let length = (FEWEST_STEPS + 4 * self.batches).min(longest);
             let until_found = &search.deadline.child(None);
             let found = self.attacks.par_iter_mut().enumerate().find_map_any(|(thread, attack)| {
                 let inside = (self.batches / threads + thread) % 2 == 1;

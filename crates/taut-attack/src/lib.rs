@@ -64,7 +64,7 @@ impl<'a> Attack<'a> {
         let mut directions = vec![[0.0; LANES]; points.len()];
         let mut best = [f64::INFINITY; LANES];
         // Lanes differ in how boldly they start, and some first wander along a random output.
-        let first = lanes(|k| FIRST_STEP * [1.0, 2.0, 0.5, 1.0][k / 2 % 4]);
+        let first = lanes(|k| FIRST_STEP * [1.0, 2.0, 0.5, 1.0, 0.1, 1.0, 0.2, 0.05][k / 2]);
         let wander: Vec<Lanes> = (0..self.tape.outputs().len())
             .map(|_| lanes(|_| self.random.random_range(-1.0..1.0)))
             .collect();

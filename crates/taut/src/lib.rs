@@ -37,8 +37,8 @@ pub use problem::{Problem, ProblemError};
 pub use ranges::output_ranges;
 pub use reduce::reduce;
 pub use taut_abstract::{
-    NodeFunction, Group, IntervalError, IntervalLayer, IntervalNetwork, Merging, Rule, Selection, Size,
-    SizeError,
+    Group, IntervalError, IntervalLayer, IntervalNetwork, Merging, NodeFunction, Rule, Selection,
+    Size, SizeError,
 };
 pub use taut_bounds::Propagation;
 pub use taut_core::*;

@@ -45,7 +45,9 @@ pub fn write(folder: &Path, scratch: &Path) -> Result<(), Error> {
     };
     let network = |activation: &str| folder.join(format!("digits-{activation}.onnx"));
     for activation in ["relu", "prelu"] {
-        let line = format!("train --arch 48,32,32 --adversarial fgsm --epsilon 0.05 --activation {activation}");
+        let line = format!(
+            "train --arch 48,32,32 --adversarial fgsm --epsilon 0.05 --activation {activation}"
+        );
         run(taut(&line).arg("--output").arg(network(activation)))?;
     }
     for (sample, epsilon) in QUERIES {
