@@ -70,6 +70,7 @@ pub fn interval_bounds(graph: &Graph, region: &Region) -> KnownBounds {
                     Interval::new(centre - reach, centre + reach)
                 })
                 .collect(),
+            Op::Product { .. } => unreachable!("the tests are piecewise linear"),
             Op::Divide { divisors, .. } => (read.iter().zip(divisors))
                 .map(|(z, divisor)| between(z.lower / divisor, z.upper / divisor).widened())
                 .collect(),
