@@ -18,6 +18,9 @@ const ROUNDING: f64 = 5e-7;
 /// The largest `δ` as a share of the width of the argument's range.
 const MOST_OF_RANGE: f64 = 0.02;
 
+/// A layer is mostly stable if fewer than one neuron in this many is not.
+const MOSTLY_STABLE: usize = 16;
+
 /// Fewer near copies in a layer than this may be chance, and are not worth a refinement.
 const FEWEST_NEAR: usize = 6;
 
@@ -131,10 +134,14 @@ impl Sharer<'_> {
 
     fn copies(&mut self, system: &System, node: NodeId, layer: &Pending) -> Vec<Option<Copycat>> {
         let mut comparer = Comparer::new(&layer.rows, system.values());
-        // A stable neuron is folded, which is better than sharing it.
-        let kind =
-            |row: usize| layer.stable(row).map_or(layer.kinds[row], |_| Activation::IDENTITY);
-        let kinds = Vec::from_iter((0..layer.kinds.len()).map(kind));
+        // Where nearly all neurons are stable, folding does more for those than sharing would.
+        let unstable = (0..layer.kinds.len()).filter(|&row| layer.stable(row).is_none()).count();
+        let mut kinds = layer.kinds.clone();
+        if unstable * MOSTLY_STABLE < kinds.len() {
+            for row in (0..kinds.len()).filter(|&row| layer.stable(row).is_some()) {
+                kinds[row] = Activation::IDENTITY;
+            }
+        }
         let open = kinds.iter().filter(|kind| slope_of(**kind).is_some()).count();
         if open < 2 {
             return vec![None; kinds.len()];
