@@ -166,11 +166,6 @@ impl<'a> Abstractor<'a> {
         goals.iter().map(|goal| self.case.disjuncts[goal.disjunct].clone()).collect()
     }
 
-    /// The disjuncts that neither the bounds nor earlier abstractions have refuted.
-    pub fn open_disjuncts(&self) -> Vec<Conjunction> {
-        self.disjuncts(&self.goals)
-    }
-
     /// Whether any disjunct is open.
     pub fn is_open(&self) -> bool {
         !self.goals.is_empty()

@@ -35,7 +35,7 @@ fn check(seed: u64, graph: &Graph, share: f64) -> usize {
     let (mut rng, mut shrunken) = (rng(seed), 0);
     for start in STARTS {
         let mut abstractor = Abstractor::new(graph, &case, start, &Deadline::default());
-        assert_eq!(abstractor.open_disjuncts().len(), 1, "seed {seed}, {start:?}");
+        assert_eq!(abstractor.aim().len(), 1, "seed {seed}, {start:?}");
         for step in 0.. {
             // Refinement may halve the region, and the bounds may refute the case on a half.
             if !abstractor.is_open() {

@@ -10,7 +10,7 @@ use taut::{BackendKind, Size};
 use crate::failure::Failure;
 
 /// More threads than any machine has cores; a larger count is a slip.
-const MOST_THREADS: i64 = 4096;
+pub const MOST_THREADS: i64 = 4096;
 
 /// How the search is run, whatever the backend.
 #[derive(Args, Clone)]

@@ -51,7 +51,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     write_specs: Option<PathBuf>,
     /// How many samples to work on at once [default: one per core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=crate::arguments::MOST_THREADS))]
     threads: Option<u16>,
     /// The seed of all random choices
     #[arg(long, value_name = "N", default_value_t = 0)]
