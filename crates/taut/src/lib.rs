@@ -18,6 +18,7 @@
 
 mod backends;
 mod cases;
+pub mod cli;
 mod error;
 mod export;
 mod inspect;

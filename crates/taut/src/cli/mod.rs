@@ -20,14 +20,12 @@ mod train;
 mod verify;
 mod watchdog;
 
+use std::ffi::OsString;
 use std::time::Instant;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::failure::{Failure, Status};
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+use crate::cli::failure::{Failure, Status};
 
 /// Proves that no input in a region drives a neural network into an unsafe set, or finds one.
 #[derive(Parser)]
@@ -66,9 +64,10 @@ enum Command {
     Train(train::Arguments),
 }
 
-fn main() {
+/// Runs the command line `words`, the program's name first, and ends the process.
+pub fn main(words: impl IntoIterator<Item = OsString>) -> ! {
     let start = Instant::now();
-    let status = dispatch(Cli::parse(), start).unwrap_or_else(|failure| {
+    let status = dispatch(Cli::parse_from(words), start).unwrap_or_else(|failure| {
         output::note(format_args!("error: {failure}"));
         Status::BadInput
     });

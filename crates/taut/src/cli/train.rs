@@ -2,19 +2,19 @@
 
 use std::path::PathBuf;
 
+use crate::io::data::{DataFiles, DataSet, Split};
+use crate::io::layers::{Model, read_layers, write_layers};
+use crate::train::{
+    Adversary, Architecture, Checkpoints, Event, Recipe, Rectifier, Stability, Trainer,
+};
 use clap::builder::RangedU64ValueParser;
 use clap::{ArgGroup, Args, ValueEnum};
 use indicatif::ProgressBar;
 use serde_json::json;
-use taut::io::data::{DataFiles, DataSet, Split};
-use taut::io::layers::{Model, read_layers, write_layers};
-use taut::train::{
-    Adversary, Architecture, Checkpoints, Event, Recipe, Rectifier, Stability, Trainer,
-};
 
-use crate::data::{self, Data, not_negative, positive};
-use crate::failure::{Failure, Status};
-use crate::output;
+use crate::cli::data::{self, Data, not_negative, positive};
+use crate::cli::failure::{Failure, Status};
+use crate::cli::output;
 
 /// A round of fine-tuning is this much shorter and gentler than a training from scratch.
 const FINE_TUNING: usize = 4;

@@ -19,10 +19,10 @@ use self::attempt::{Answer, Attempt, Runner};
 use self::benchmark::{Benchmark, Instance};
 use self::results::Results;
 use self::score::Scores;
-use crate::arguments::{Backends, Strategy, seconds};
-use crate::failure::{Failure, Status};
-use crate::output;
-use crate::watchdog::Interrupt;
+use crate::cli::arguments::{Backends, Strategy, seconds};
+use crate::cli::failure::{Failure, Status};
+use crate::cli::output;
+use crate::cli::watchdog::Interrupt;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -150,7 +150,7 @@ fn contenders(
     let alone = named.len() <= 1;
     let of_rows = instances.iter().filter(|_| alone).filter_map(|(_, one)| one.backend.as_ref());
     for backend in named.iter().chain(of_rows) {
-        taut::backend(&backend.0)?;
+        crate::backend(&backend.0)?;
     }
     let backends = if named.is_empty() { vec![Backends::default()] } else { named.clone() };
     let contenders = backends.into_iter().map(|backend| {

@@ -13,11 +13,11 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::benchmark::{Instance, on_disk};
-use crate::arguments::Backends;
-use crate::failure::{Failure, Status};
-use crate::models::Models;
-use crate::output;
-use crate::watchdog::{Interrupt, TICK};
+use crate::cli::arguments::Backends;
+use crate::cli::failure::{Failure, Status};
+use crate::cli::models::Models;
+use crate::cli::output;
+use crate::cli::watchdog::{Interrupt, TICK};
 
 /// How long past its timeout a process may live. It stops itself well before.
 const OVERRUN: Duration = Duration::from_secs(5);

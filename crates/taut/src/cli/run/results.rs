@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::attempt::{Answer, Attempt};
 use super::benchmark::Instance;
-use crate::failure::Failure;
-use crate::output;
+use crate::cli::failure::Failure;
+use crate::cli::output;
 
 /// A folder with `results.csv`, and a subfolder of counterexamples for each category.
 pub struct Results {

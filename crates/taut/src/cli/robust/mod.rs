@@ -8,20 +8,20 @@ mod specs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use crate::io::data::{DataFiles, Split};
+use crate::io::layers::read_input_shape;
+use crate::io::{Normalisation, read_network};
+use crate::robust::{Classifier, Radius, Robustness, largest_radius, map_in_parallel};
+use crate::{Deadline, Options};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
-use taut::io::data::{DataFiles, Split};
-use taut::io::layers::read_input_shape;
-use taut::io::{Normalisation, read_network};
-use taut::robust::{Classifier, Radius, Robustness, largest_radius, map_in_parallel};
-use taut::{Deadline, Options};
 
 use self::journal::{Journal, Record};
 use self::pictures::Pictures;
-use crate::arguments::seconds;
-use crate::data::{self, Data, not_negative};
-use crate::failure::{Failure, Status};
-use crate::output;
+use crate::cli::arguments::seconds;
+use crate::cli::data::{self, Data, not_negative};
+use crate::cli::failure::{Failure, Status};
+use crate::cli::output;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -51,7 +51,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     write_specs: Option<PathBuf>,
     /// How many samples to work on at once [default: one per core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=crate::arguments::MOST_THREADS))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=crate::cli::arguments::MOST_THREADS))]
     threads: Option<u16>,
     /// The seed of all random choices
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -140,7 +140,7 @@ impl Job<'_> {
         let start = Instant::now();
         let options =
             Options { seed: *seed, deadline: Deadline::after(*timeout), ..Options::default() };
-        let blame = |source: taut::Error| Failure::Query {
+        let blame = |source: crate::Error| Failure::Query {
             query: data.path.clone(),
             model: network.clone(),
             source: source.into(),

@@ -4,16 +4,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use crate::{Deadline, Options, Report, Verdict};
 use clap::Args;
-use taut::{Deadline, Options, Report, Verdict};
 
-use crate::arguments::{Backends, Strategy, seconds};
-use crate::failure::{Failure, Status};
-use crate::inputs::Inputs;
-use crate::memory::Budget;
-use crate::outcome::{Declared, Outcome, Reduction};
-use crate::output;
-use crate::watchdog::{Interrupt, Stop, Watchdog};
+use crate::cli::arguments::{Backends, Strategy, seconds};
+use crate::cli::failure::{Failure, Status};
+use crate::cli::inputs::Inputs;
+use crate::cli::memory::Budget;
+use crate::cli::outcome::{Declared, Outcome, Reduction};
+use crate::cli::output;
+use crate::cli::watchdog::{Interrupt, Stop, Watchdog};
 
 /// The stack of each search thread. Only the part in use takes memory.
 const STACK_BYTES: usize = 64 << 20;
@@ -144,7 +144,7 @@ fn search(
     kinds: &Backends,
     options: &Options,
 ) -> Result<(Report, Declared), Failure> {
-    let backend = taut::backend(&kinds.0)?;
+    let backend = crate::backend(&kinds.0)?;
     let problem = inputs.read_problem()?;
     let report = problem.verify(backend.as_ref(), options);
     let declared = Declared::of(&problem);

@@ -3,12 +3,12 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use crate::ExportFormat;
 use clap::{Args, ValueEnum};
-use taut::ExportFormat;
 
-use crate::failure::{Failure, Status};
-use crate::inputs::Inputs;
-use crate::output;
+use crate::cli::failure::{Failure, Status};
+use crate::cli::inputs::Inputs;
+use crate::cli::output;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -40,7 +40,7 @@ pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
         Format::Smtlib => ExportFormat::SmtLib,
     };
     let mut text = Vec::new();
-    taut::export(&graph, &property, format, &mut text).map_err(|error| inputs.blame(error))?;
+    crate::export(&graph, &property, format, &mut text).map_err(|error| inputs.blame(error))?;
     let write = |out: &mut dyn Write| out.write_all(&text);
     match &arguments.output {
         Some(path) => output::save(path, write)?,

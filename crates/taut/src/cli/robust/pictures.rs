@@ -4,11 +4,11 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use taut::io::data::{DataSet, write_png};
-use taut::robust::{Classifier, Counterexample};
+use crate::io::data::{DataSet, write_png};
+use crate::robust::{Classifier, Counterexample};
 
-use crate::failure::Failure;
-use crate::output;
+use crate::cli::failure::Failure;
+use crate::cli::output;
 
 /// Small images are enlarged to about this many pixels a side.
 const SIDE: usize = 256;

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
+use crate::Interval;
+use crate::io::data::{DataFiles, DataSet, Hints, Mismatch, Normalise, Split};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use taut::Interval;
-use taut::io::data::{DataFiles, DataSet, Hints, Mismatch, Normalise, Split};
 
-use crate::failure::Failure;
+use crate::cli::failure::Failure;
 
 #[derive(Args)]
 #[command(next_help_heading = "Data")]

@@ -4,12 +4,12 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::io::{Network, Tensor, write_assignment, write_counterexample, write_tensor};
+use crate::{Graph, Precision, Problem, Rigor, Verdict};
 use serde_json::json;
-use taut::io::{Network, Tensor, write_assignment, write_counterexample, write_tensor};
-use taut::{Graph, Precision, Problem, Rigor, Verdict};
 
-use crate::failure::Failure;
-use crate::output;
+use crate::cli::failure::Failure;
+use crate::cli::output;
 
 /// How a verification ended.
 pub struct Outcome {

@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use crate::LayerReport;
+use crate::io::{Normalisation, read_network};
 use clap::Args;
 use serde_json::{Value, json};
-use taut::LayerReport;
-use taut::io::{Normalisation, read_network};
 
-use crate::failure::{Failure, Status};
-use crate::inputs::Inputs;
-use crate::output;
+use crate::cli::failure::{Failure, Status};
+use crate::cli::inputs::Inputs;
+use crate::cli::output;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -34,11 +34,12 @@ pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
     let layers = if let (Some(query), Some(network)) = (file.clone(), network.clone()) {
         let inputs = Inputs::new(query, network, *normalise);
         let (graph, property) = inputs.read()?;
-        taut::inspect(&graph, Some(&property)).map_err(|error| inputs.blame(error))?
+        crate::inspect(&graph, Some(&property)).map_err(|error| inputs.blame(error))?
     } else {
         let model = network.as_ref().or(file.as_ref()).expect("one of the two is required");
         let normalisation = if *normalise { Normalisation::Apply } else { Normalisation::Skip };
-        taut::inspect(&read_network(model, normalisation)?, None).expect("only a property can fail")
+        crate::inspect(&read_network(model, normalisation)?, None)
+            .expect("only a property can fail")
     };
     output::print(|out| match json {
         true => writeln!(out, "{}", json!({ "layers": Vec::from_iter(layers.iter().map(object)) })),

@@ -20,20 +20,20 @@ pub enum Status {
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error(transparent)]
-    Read(#[from] taut::io::Error),
+    Read(#[from] crate::io::Error),
     #[error("{} on {}: {source}", query.display(), model.display())]
-    Query { query: PathBuf, model: PathBuf, source: taut::ProblemError },
+    Query { query: PathBuf, model: PathBuf, source: crate::ProblemError },
     #[error(transparent)]
-    Backend(#[from] taut::MissingBackend),
+    Backend(#[from] crate::MissingBackend),
     #[error("{}: {source}", path.display())]
     File { path: PathBuf, source: io::Error },
     #[error("{}: line {line}: {problem}", path.display())]
     Line { path: PathBuf, line: usize, problem: String },
     #[error(transparent)]
-    Data(#[from] taut::io::data::DataError),
+    Data(#[from] crate::io::data::DataError),
     #[cfg(feature = "train")]
     #[error(transparent)]
-    Train(#[from] taut::train::TrainError),
+    Train(#[from] crate::train::TrainError),
     #[error("{0}")]
     Usage(String),
     #[error("cannot write to standard output: {0}")]

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use crate::robust::{Radius, Robustness};
 use serde_json::json;
-use taut::robust::{Radius, Robustness};
 
 /// The results at one radius.
 pub struct Totals {

@@ -3,14 +3,14 @@
 use std::convert::Infallible;
 use std::path::PathBuf;
 
+use crate::io::{Network, Normalisation, read_model, read_network, read_specification};
+use crate::{Graph, Problem, ProblemError, Property};
 use clap::Args;
 use rayon::prelude::*;
-use taut::io::{Network, Normalisation, read_model, read_network, read_specification};
-use taut::{Graph, Problem, ProblemError, Property};
 
-use crate::failure::Failure;
-use crate::models::{self, Model, Models};
-use crate::output;
+use crate::cli::failure::Failure;
+use crate::cli::models::{self, Model, Models};
+use crate::cli::output;
 
 /// A property and the models that it speaks of.
 #[derive(Args, Clone)]

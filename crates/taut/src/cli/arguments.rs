@@ -4,10 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use crate::{BackendKind, Size};
 use clap::{Args, ValueEnum};
-use taut::{BackendKind, Size};
 
-use crate::failure::Failure;
+use crate::cli::failure::Failure;
 
 /// More threads than any machine has cores; a larger count is a slip.
 pub const MOST_THREADS: i64 = 4096;
@@ -24,7 +24,7 @@ pub struct Strategy {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS))]
     pub threads: Option<u16>,
     /// Answer unknown rather than hold more memory than this [default: 80% of the machine's]
-    #[arg(long, value_name = "SIZE", value_parser = crate::memory::bytes)]
+    #[arg(long, value_name = "SIZE", value_parser = crate::cli::memory::bytes)]
     pub memory: Option<u64>,
     /// The seed of all random choices
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -36,10 +36,10 @@ pub struct Strategy {
 
 impl Strategy {
     /// The abstraction that was named, or that the options for merging imply.
-    pub fn abstraction(&self) -> Result<taut::Abstraction, Failure> {
+    pub fn abstraction(&self) -> Result<crate::Abstraction, Failure> {
         let merges = self.merging.size.is_some() || self.merging.selection.is_some();
         match (self.abstraction, merges) {
-            (None | Some(Abstraction::Inn), true) => Ok(taut::Abstraction::Inn),
+            (None | Some(Abstraction::Inn), true) => Ok(crate::Abstraction::Inn),
             (_, true) => {
                 Err(Failure::Usage("--size and --selection need --abstraction inn".into()))
             }
@@ -78,17 +78,21 @@ pub struct Merging {
 
 impl Merging {
     /// The library's form, with the defaults filled in.
-    pub fn with_seed(&self, seed: u64) -> taut::Merging {
+    pub fn with_seed(&self, seed: u64) -> crate::Merging {
         let selection = match self.selection {
-            Some(Selection::Random) => taut::Selection::Random,
-            Some(Selection::Signs) => taut::Selection::Signs,
-            Some(Selection::Similar) | None => taut::Selection::Similar,
+            Some(Selection::Random) => crate::Selection::Random,
+            Some(Selection::Signs) => crate::Selection::Signs,
+            Some(Selection::Similar) | None => crate::Selection::Similar,
         };
-        taut::Merging { size: self.size.unwrap_or(taut::Merging::default().size), selection, seed }
+        crate::Merging {
+            size: self.size.unwrap_or(crate::Merging::default().size),
+            selection,
+            seed,
+        }
     }
 }
 
-/// The command line's names for [`taut::Selection`].
+/// The command line's names for [`crate::Selection`].
 #[derive(Clone, Copy, ValueEnum)]
 enum Selection {
     /// Groups of neurons that are alike or have little influence
@@ -125,7 +129,7 @@ impl fmt::Display for Backends {
     }
 }
 
-/// The command line's names for [`taut::Abstraction`].
+/// The command line's names for [`crate::Abstraction`].
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Abstraction {
     /// The lossless reductions, and lossy ones where they pay
@@ -138,7 +142,7 @@ pub enum Abstraction {
     None,
 }
 
-impl From<Abstraction> for taut::Abstraction {
+impl From<Abstraction> for crate::Abstraction {
     fn from(abstraction: Abstraction) -> Self {
         match abstraction {
             Abstraction::Auto => Self::Auto,

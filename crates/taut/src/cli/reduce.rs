@@ -3,15 +3,15 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::io::{Normalisation, read_network, write_onnx, write_property};
+use crate::{Interval, IntervalLayer, IntervalNetwork, NodeFunction, Propagation};
 use clap::Args;
 use serde_json::{Value, json};
-use taut::io::{Normalisation, read_network, write_onnx, write_property};
-use taut::{Interval, IntervalLayer, IntervalNetwork, NodeFunction, Propagation};
 
-use crate::arguments::Merging;
-use crate::failure::{Failure, Status};
-use crate::inputs::{Inputs, model_path};
-use crate::output;
+use crate::cli::arguments::Merging;
+use crate::cli::failure::{Failure, Status};
+use crate::cli::inputs::{Inputs, model_path};
+use crate::cli::output;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -83,11 +83,12 @@ fn for_property(arguments: &Arguments, query: &Path, path: &Path) -> Result<[Sum
     let inputs = Inputs::new(query, network, arguments.normalise);
     let before = inputs.read()?;
     let merging = arguments.merging.with_seed(arguments.seed);
-    let after = taut::reduce(&before.0, &before.1, merging).map_err(|error| inputs.blame(error))?;
+    let after =
+        crate::reduce(&before.0, &before.1, merging).map_err(|error| inputs.blame(error))?;
     output::save(&arguments.output, |out| write_onnx(&after.0, out))?;
     output::save(path, |out| write_property(&after.1, out))?;
     let [before, after] = [before, after].map(|(graph, property)| {
-        let ranges = taut::output_ranges(&graph, &property, Propagation::Symbolic);
+        let ranges = crate::output_ranges(&graph, &property, Propagation::Symbolic);
         let ranges = ranges.map_err(|error| inputs.blame(error))?;
         Ok::<_, Failure>(Summary { neurons: graph.neurons(), inputs: graph.inputs(), ranges })
     });

@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use crate::Counts;
 use signal_hook::consts::{SIGINT, SIGTERM};
-use taut::Counts;
 
-use crate::failure::Failure;
-use crate::memory::Budget;
-use crate::output;
+use crate::cli::failure::Failure;
+use crate::cli::memory::Budget;
+use crate::cli::output;
 
 /// How often a wait looks for Ctrl-C.
 pub const TICK: Duration = Duration::from_millis(50);

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use taut::io::Network;
+use crate::io::Network;
 
 /// A model's file, perhaps with the name of its network.
 #[derive(Clone, Debug, PartialEq, Eq)]

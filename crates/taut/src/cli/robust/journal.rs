@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
+use crate::Op;
+use crate::robust::{Classifier, Robustness};
 use serde_json::{Value, json};
-use taut::Op;
-use taut::robust::{Classifier, Robustness};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::failure::Failure;
-use crate::output;
+use crate::cli::failure::Failure;
+use crate::cli::output;
 
 const WORDS: [(Robustness, &str); 4] = [
     (Robustness::Robust, "robust"),

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::attempt::Answer;
 use super::sheet::{self, Row, fault};
-use crate::arguments::{Backends, seconds};
-use crate::failure::Failure;
-use crate::models::{Model, Models};
+use crate::cli::arguments::{Backends, seconds};
+use crate::cli::failure::Failure;
+use crate::cli::models::{Model, Models};
 
 const MODEL: &[&str] = &["onnx", "model", "network"];
 const QUERY: &[&str] = &["vnnlib", "property", "spec", "query"];

@@ -1,12 +1,12 @@
 //! `taut bounds`: the range of each output over a property's inputs.
 
+use crate::Propagation;
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use taut::Propagation;
 
-use crate::failure::{Failure, Status};
-use crate::inputs::Inputs;
-use crate::output;
+use crate::cli::failure::{Failure, Status};
+use crate::cli::inputs::Inputs;
+use crate::cli::output;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -1,10 +1,10 @@
 //! `taut supports`: the VNN-LIB standard's questions about what a verifier can do.
 
+use crate::io::{ONNX_OPSETS, onnx_operators};
 use clap::Args;
-use taut::io::{ONNX_OPSETS, onnx_operators};
 
-use crate::failure::{Failure, Status};
-use crate::output;
+use crate::cli::failure::{Failure, Status};
+use crate::cli::output;
 
 #[derive(Args)]
 #[group(required = true, multiple = false)]

@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use taut::io::{Normalisation, read_network, write_onnx, write_property};
-use taut::robust::Classifier;
+use crate::io::{Normalisation, read_network, write_onnx, write_property};
+use crate::robust::Classifier;
 
 use super::Arguments;
-use crate::failure::Failure;
-use crate::output;
+use crate::cli::failure::Failure;
+use crate::cli::output;
 
 const MODEL: &str = "onnx/network.onnx";
 
