@@ -4,5 +4,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
-    taut::cli::main(std::env::args_os())
+    taut::cli::main(std::env::args_os(), None)
 }

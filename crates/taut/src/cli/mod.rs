@@ -7,6 +7,7 @@ mod export;
 mod failure;
 mod inputs;
 mod inspect;
+mod launcher;
 mod memory;
 mod models;
 mod outcome;
@@ -25,6 +26,7 @@ use std::time::Instant;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub use self::launcher::Launcher;
 use crate::cli::failure::{Failure, Status};
 
 /// Proves that no input in a region drives a neural network into an unsafe set, or finds one.
@@ -65,9 +67,12 @@ enum Command {
 }
 
 /// Runs the command line `words`, the program's name first, and ends the process.
-pub fn main(words: impl IntoIterator<Item = OsString>) -> ! {
+///
+/// Some commands start more `taut` processes. A host that is not the `taut` binary says how in
+/// `launcher`.
+pub fn main(words: impl IntoIterator<Item = OsString>, launcher: Option<Launcher>) -> ! {
     let start = Instant::now();
-    let status = dispatch(Cli::parse_from(words), start).unwrap_or_else(|failure| {
+    let status = dispatch(Cli::parse_from(words), start, launcher).unwrap_or_else(|failure| {
         output::note(format_args!("error: {failure}"));
         Status::BadInput
     });
@@ -76,14 +81,14 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> ! {
     signal_hook::low_level::exit(status as i32)
 }
 
-fn dispatch(cli: Cli, start: Instant) -> Result<Status, Failure> {
+fn dispatch(cli: Cli, start: Instant, launcher: Option<Launcher>) -> Result<Status, Failure> {
     match cli.command {
         Some(Command::Verify(arguments)) => verify::main(&arguments, start),
         Some(Command::Supports(arguments)) => supports::main(&arguments),
         Some(Command::Bounds(arguments)) => bounds::main(&arguments),
         Some(Command::Abstract(arguments)) => reduce::main(&arguments),
         Some(Command::Export(arguments)) => export::main(&arguments),
-        Some(Command::Run(arguments)) => run::main(&arguments),
+        Some(Command::Run(arguments)) => run::main(&arguments, &Launcher::or_executable(launcher)?),
         Some(Command::Robust(arguments)) => robust::main(&arguments),
         Some(Command::Inspect(arguments)) => inspect::main(&arguments),
         #[cfg(feature = "train")]

@@ -16,8 +16,8 @@ use super::benchmark::{Instance, on_disk};
 use crate::cli::arguments::Backends;
 use crate::cli::failure::{Failure, Status};
 use crate::cli::models::Models;
-use crate::cli::output;
 use crate::cli::watchdog::{Interrupt, TICK};
+use crate::cli::{Launcher, output};
 
 /// How long past its timeout a process may live. It stops itself well before.
 const OVERRUN: Duration = Duration::from_secs(5);
@@ -65,7 +65,7 @@ pub struct Attempt {
 
 /// Starts the processes and keeps their results.
 pub struct Runner<'a> {
-    pub program: PathBuf,
+    pub launcher: &'a Launcher,
     /// The folder of remembered attempts.
     pub memory: PathBuf,
     /// Options for every process.
@@ -90,7 +90,7 @@ impl Runner<'_> {
         let (models, query) = (instance.models.map(on_disk), on_disk(&instance.query));
 
         // All that a result depends on: a change to any of it makes another attempt.
-        let files = [&self.program, &query].map(|path| stamp(path));
+        let files = [&self.launcher.code, &query].map(|path| stamp(path));
         let networks = Vec::from_iter(models.all().iter().map(|it| (&it.name, stamp(&it.path))));
         let key = format!("{options:?} {files:?} {networks:?}");
         let mut hasher = DefaultHasher::new();
@@ -101,7 +101,7 @@ impl Runner<'_> {
         }
 
         let result_file = record.with_extension(format!("{}.txt", std::process::id()));
-        let mut command = Command::new(&self.program);
+        let mut command = self.launcher.command();
         command.arg("verify").args(options).arg(match &models {
             // The dot keeps a relative path such as `a=b.onnx` from being read as a name.
             Models::One(model) if model.path.to_string_lossy().contains('=') => {
@@ -113,7 +113,7 @@ impl Runner<'_> {
         command.arg(prefixed("--result-file=", &result_file)).arg("--").arg(query);
         let attempt = self.launch(command, timeout, &result_file);
         let _ = fs::remove_file(result_file);
-        let attempt = attempt.map_err(Failure::at(&self.program))?;
+        let attempt = attempt.map_err(Failure::at(&self.launcher.program))?;
 
         // An error may have its cause outside the key, so it is always tried again.
         if let Some(Attempt { answer, seconds, detail, .. }) = &attempt

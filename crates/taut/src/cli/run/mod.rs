@@ -7,10 +7,10 @@ mod score;
 mod sheet;
 
 use std::collections::HashSet;
+use std::fs;
 use std::iter::zip;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, fs};
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -21,8 +21,8 @@ use self::results::Results;
 use self::score::Scores;
 use crate::cli::arguments::{Backends, Strategy, seconds};
 use crate::cli::failure::{Failure, Status};
-use crate::cli::output;
 use crate::cli::watchdog::Interrupt;
+use crate::cli::{Launcher, output};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -66,7 +66,7 @@ impl Contender {
 }
 
 /// Runs every instance with every contender, then prints the scores.
-pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
+pub fn main(arguments: &Arguments, launcher: &Launcher) -> Result<Status, Failure> {
     arguments.strategy.abstraction()?;
     let interrupt = Interrupt::listen()?;
     let benchmarks = read_benchmarks(arguments)?;
@@ -74,7 +74,7 @@ pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
         .flat_map(|benchmark| benchmark.instances.iter().map(|one| (&*benchmark.category, one)))
         .collect();
     let mut contenders = contenders(arguments, &instances)?;
-    let runner = runner(arguments, &interrupt)?;
+    let runner = runner(arguments, launcher, &interrupt)?;
 
     let bar = progress_bar(instances.len());
     let (mut scores, mut reused, mut finished) = (Scores::default(), 0, 0);
@@ -167,13 +167,17 @@ fn refuse_repeats(kind: &str, mut names: impl Iterator<Item = String>) -> Result
     })
 }
 
-fn runner<'a>(arguments: &Arguments, interrupt: &'a Interrupt) -> Result<Runner<'a>, Failure> {
+fn runner<'a>(
+    arguments: &Arguments,
+    launcher: &'a Launcher,
+    interrupt: &'a Interrupt,
+) -> Result<Runner<'a>, Failure> {
     let memory = arguments.out.join(".attempts");
     fs::create_dir_all(&memory).map_err(Failure::at(&memory))?;
     let mut options = arguments.strategy.to_words();
     options.extend(arguments.normalise.then(|| "--normalise".to_owned()));
     Ok(Runner {
-        program: env::current_exe().map_err(Failure::at(Path::new("taut")))?,
+        launcher,
         memory,
         options,
         max_timeout: arguments.max_timeout,
