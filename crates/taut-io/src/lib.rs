@@ -1,5 +1,6 @@
 //! Readers and writers for ONNX, NNet and VNN-LIB.
 
+mod atomic;
 #[cfg(feature = "data")]
 pub mod data;
 mod error;
@@ -14,6 +15,7 @@ mod vnnlib;
 mod witness;
 mod write;
 
+pub use atomic::AtomicFile;
 pub use error::{Error, ErrorKind};
 pub use model::read_model;
 pub use network::{Normalisation, read_network};

@@ -1,15 +1,16 @@
 //! Writing to the standard streams and to files, without panics or half-written results.
 
 use std::fmt::Display;
-use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use crate::cli::failure::Failure;
+use crate::io::AtomicFile;
 
 /// Writes to standard output. A reader that has seen enough, as `head` does, is no failure.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    match buffered(io::stdout().lock(), write) {
+    let mut sink = BufWriter::new(io::stdout().lock());
+    match write(&mut sink).and_then(|()| sink.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::Stdout(error)),
         _ => Ok(()),
     }
@@ -30,25 +31,5 @@ pub fn save(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Failure> {
-    // Renaming over a link, a pipe or a device such as /dev/null would destroy it.
-    if fs::symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
-        return File::create(path)
-            .and_then(|file| buffered(file, write))
-            .map_err(Failure::at(path));
-    }
-    let partial = path.with_added_extension(format!("{}.partial", std::process::id()));
-    let file = File::create(&partial).map_err(Failure::at(path))?;
-    buffered(file, write).and_then(|()| fs::rename(&partial, path)).map_err(|error| {
-        let _ = fs::remove_file(&partial);
-        Failure::at(path)(error)
-    })
-}
-
-fn buffered(
-    sink: impl Write,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut sink = BufWriter::new(sink);
-    write(&mut sink)?;
-    sink.flush()
+    AtomicFile::save(path, write).map_err(Failure::at(path))
 }
