@@ -15,6 +15,14 @@
 //! assert_eq!(report.verdict, Verdict::Unsat(Rigor::Exact));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | read a query with its models | [`Sources`], then [`Problem::verify`] |
+//! | keep a model for many queries | [`LoadedModel`] |
+//! | bound the outputs | [`Problem::output_ranges`] |
+//! | make a smaller network | [`reduce()`], [`IntervalReduction`] |
+//! | certify a classifier | [`robust::Classifier`] |
 
 mod backends;
 mod cases;
@@ -22,6 +30,7 @@ pub mod cli;
 mod error;
 mod export;
 mod inspect;
+mod load;
 mod problem;
 mod ranges;
 mod reduce;
@@ -34,9 +43,12 @@ pub use cases::{Abstraction, Options, Report, verify};
 pub use error::Error;
 pub use export::{ExportFormat, export};
 pub use inspect::{LayerReport, Looseness, inspect};
+pub use load::{
+    AssignError, Labels, LoadError, LoadedModel, ModelSource, NamedModel, QuerySource, Sources,
+};
 pub use problem::{Problem, ProblemError};
 pub use ranges::output_ranges;
-pub use reduce::reduce;
+pub use reduce::{IntervalReduction, Outline, reduce};
 pub use taut_abstract::{
     Group, IntervalError, IntervalLayer, IntervalNetwork, Merging, NodeFunction, Rule, Selection,
     Size, SizeError,

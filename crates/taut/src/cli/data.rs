@@ -65,19 +65,8 @@ impl Data {
 
     /// The range to which perturbed samples of `set` are clipped.
     pub fn range(&self, set: &DataSet) -> Result<Interval, Failure> {
-        let range = self.clip.unwrap_or(Interval::new(0.0, 1.0));
-        // Samples are float32, so one that was written as an end may have been rounded past it.
-        let hull = |end: f64| Interval::point(end).hull(Interval::point((end as f32).into()));
-        let range = range.hull(hull(range.lower)).hull(hull(range.upper));
-        match (set.values().iter().position(|&value| !range.contains(value.into())), self.clip) {
-            (None, _) => Ok(range),
-            (Some(_), None) => Ok(Interval::ALL),
-            (Some(at), Some(_)) => Err(Failure::Usage(format!(
-                "sample {} holds the value {}, which is outside --clip",
-                at / set.sample_size(),
-                set.values()[at]
-            ))),
-        }
+        crate::robust::clipping_range(set, self.clip)
+            .map_err(|outside| Failure::Usage(format!("{outside} --clip")))
     }
 }
 

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::{AssignError, LoadError};
+
 /// The exit statuses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -21,6 +23,8 @@ pub enum Status {
 pub enum Failure {
     #[error(transparent)]
     Read(#[from] crate::io::Error),
+    #[error(transparent)]
+    Load(LoadError),
     #[error("{} on {}: {source}", query.display(), model.display())]
     Query { query: PathBuf, model: PathBuf, source: crate::ProblemError },
     #[error(transparent)]
@@ -48,5 +52,21 @@ impl Failure {
     /// Blames an error of the operating system on `path`.
     pub fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::File { path: path.to_owned(), source }
+    }
+}
+
+/// Advice on models is given in the command line's own words.
+impl From<LoadError> for Failure {
+    fn from(error: LoadError) -> Self {
+        match error {
+            LoadError::Assign(AssignError::Count(given)) => {
+                Self::Usage(format!("a VNN-LIB 1.0 query takes one --network, not {given}"))
+            }
+            LoadError::Assign(AssignError::Names { cause, wanted }) => {
+                let options = wanted.iter().map(|name| format!(" --network {name}=MODEL"));
+                Self::Usage(format!("{cause}; the query takes{}", String::from_iter(options)))
+            }
+            other => Self::Load(other),
+        }
     }
 }

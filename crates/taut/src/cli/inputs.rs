@@ -3,14 +3,15 @@
 use std::convert::Infallible;
 use std::path::PathBuf;
 
-use crate::io::{Network, Normalisation, read_model, read_network, read_specification};
-use crate::{Graph, Problem, ProblemError, Property};
 use clap::Args;
-use rayon::prelude::*;
 
 use crate::cli::failure::Failure;
-use crate::cli::models::{self, Model, Models};
+use crate::cli::models::{Model, Models};
 use crate::cli::output;
+use crate::io::Normalisation;
+use crate::{
+    Graph, ModelSource, NamedModel, Problem, ProblemError, Property, QuerySource, Sources,
+};
 
 /// A property and the models that it speaks of.
 #[derive(Args, Clone)]
@@ -33,13 +34,11 @@ impl Inputs {
 
     /// Reads all files, side by side.
     pub fn read_problem(&self) -> Result<Problem, Failure> {
-        let (specification, models) = read_specification(&self.query, |it| self.read_models(it))?;
-        if let minor @ 1.. = specification.minor_version {
-            output::note(format_args!(
-                "warning: the query is VNN-LIB 2.{minor}; it is read as 2.0"
-            ));
+        let problem = self.sources().read()?;
+        if let Some(warning) = problem.warning() {
+            output::note(format_args!("warning: {warning}"));
         }
-        Problem::new(specification, models?).map_err(|error| self.blame(error))
+        Ok(problem)
     }
 
     /// Reads all files as one graph and one property.
@@ -47,22 +46,21 @@ impl Inputs {
         self.read_problem()?.into_parts().map_err(|error| self.blame(error))
     }
 
-    fn read_models(&self, networks: &[Network]) -> Result<Vec<Graph>, Failure> {
-        let normalisation = if self.normalise { Normalisation::Apply } else { Normalisation::Skip };
-        let paths = models::assign(&self.networks, networks).map_err(Failure::Usage)?;
-        if networks.is_empty() {
-            return Ok(vec![read_network(paths[0], normalisation)?]);
-        }
-        let read = |(network, path)| read_model(path, normalisation, network);
-        let results: Vec<_> = networks.par_iter().zip(paths).map(read).collect();
-        Ok(results.into_iter().collect::<Result<_, _>>()?)
-    }
-
     /// Adds the paths to an error of the library, which knows no files.
     pub fn blame(&self, source: impl Into<ProblemError>) -> Failure {
-        let paths = self.networks.iter().flat_map(Models::all);
-        let models = Vec::from_iter(paths.map(|model| model.path.to_string_lossy())).join(" and ");
-        Failure::Query { query: self.query.clone(), model: models.into(), source: source.into() }
+        self.sources().labels().blame(source).into()
+    }
+
+    fn sources(&self) -> Sources {
+        let normalisation = if self.normalise { Normalisation::Apply } else { Normalisation::Skip };
+        let models = self.networks.iter().flat_map(|given| {
+            given.all().iter().map(move |Model { name, path }| NamedModel {
+                name: name.clone(),
+                source: ModelSource::File(path.clone(), normalisation),
+                may_repeat: matches!(given, Models::List(_)),
+            })
+        });
+        Sources { query: QuerySource::File(self.query.clone()), models: models.collect() }
     }
 }
 

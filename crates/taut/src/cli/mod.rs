@@ -8,6 +8,7 @@ mod failure;
 mod inputs;
 mod inspect;
 mod launcher;
+mod manual;
 mod memory;
 mod models;
 mod outcome;
@@ -64,6 +65,10 @@ enum Command {
     /// Train a network that is quick to verify, or make an existing one so
     #[cfg(feature = "train")]
     Train(train::Arguments),
+    /// Print a script that completes taut's commands and options in a shell
+    Completions(manual::Completions),
+    /// Write a man page for each command
+    Manpages(manual::Manpages),
 }
 
 /// Runs the command line `words`, the program's name first, and ends the process.
@@ -93,6 +98,8 @@ fn dispatch(cli: Cli, start: Instant, launcher: Option<Launcher>) -> Result<Stat
         Some(Command::Inspect(arguments)) => inspect::main(&arguments),
         #[cfg(feature = "train")]
         Some(Command::Train(arguments)) => train::main(&arguments),
+        Some(Command::Completions(arguments)) => arguments.print(Cli::command()),
+        Some(Command::Manpages(arguments)) => arguments.write(Cli::command()),
         None => {
             let text = match (cli.name, cli.version) {
                 (true, _) => env!("CARGO_PKG_NAME").to_owned(),

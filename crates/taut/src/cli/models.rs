@@ -1,10 +1,8 @@
-//! The values of `--network`, and which network of a query each one is for.
+//! The values of `--network`.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-
-use crate::io::Network;
 
 /// A model's file, perhaps with the name of its network.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -107,53 +105,4 @@ impl fmt::Display for Models {
             }
         }
     }
-}
-
-/// The file of each of `networks`. With none, as in VNN-LIB 1.0, the only file, under any name.
-pub fn assign<'a>(given: &'a [Models], networks: &[Network]) -> Result<Vec<&'a Path>, String> {
-    let is_listed = |models: &Models| matches!(models, Models::List(_));
-    let given = given.iter().flat_map(|it| it.all().iter().map(|model| (model, is_listed(it))));
-    let given = Vec::from_iter(given);
-    if networks.is_empty() {
-        return match given[..] {
-            [(model, _)] => Ok(vec![&model.path]),
-            _ => Err(format!("a VNN-LIB 1.0 query takes one --network, not {}", given.len())),
-        };
-    }
-    let originals = Vec::from_iter(networks.iter().filter(|network| network.equal_to.is_none()));
-    let wanted = Vec::from_iter(originals.iter().map(|it| format!("--network {}=MODEL", it.name)));
-    let advised = |cause: String| format!("{cause}; the query takes {}", wanted.join(" "));
-    let refuse = |cause| Err(advised(cause));
-    let mut paths: Vec<Option<&Path>> = vec![None; networks.len()];
-    for (Model { name, path }, is_listed) in given {
-        let name = match (name, &originals[..]) {
-            (Some(name), _) => name,
-            (None, [only]) => &only.name,
-            (None, _) => return refuse(format!("{} has no network's name", path.display())),
-        };
-        let Some(at) = networks.iter().position(|network| network.name == *name) else {
-            return refuse(format!("no network is called `{name}`"));
-        };
-        if networks[at].equal_to.is_some() && !is_listed {
-            return refuse(format!("`{name}` is equal-to another network, whose model it uses"));
-        }
-        if paths[at].replace(path).is_some() {
-            return refuse(format!("`{name}` is given two models"));
-        }
-    }
-    let path = |(at, network): (usize, &Network)| {
-        let name = &network.name;
-        match (paths[network.equal_to.unwrap_or(at)], paths[at]) {
-            (None, _) => Err(advised(format!("`{name}` has no model"))),
-            (Some(path), Some(own)) if !are_alike(path, own) => {
-                Err(format!("`{name}` is equal-to a network whose model is not {}", own.display()))
-            }
-            (Some(path), _) => Ok(path),
-        }
-    };
-    networks.iter().enumerate().map(path).collect()
-}
-
-fn are_alike(a: &Path, b: &Path) -> bool {
-    a == b || matches!((std::fs::read(a), std::fs::read(b)), (Ok(a), Ok(b)) if a == b)
 }

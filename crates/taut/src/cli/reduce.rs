@@ -1,10 +1,9 @@
 //! `taut abstract`: a smaller network that has every run of the model.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::io::{Normalisation, read_network, write_onnx, write_property};
-use crate::{Interval, IntervalLayer, IntervalNetwork, NodeFunction, Propagation};
+use crate::{Interval, IntervalReduction, Outline};
 use clap::Args;
 use serde_json::{Value, json};
 
@@ -40,13 +39,6 @@ pub struct Arguments {
     json: bool,
 }
 
-/// What is reported of the model, and of the reduced network.
-struct Summary {
-    neurons: usize,
-    inputs: usize,
-    ranges: Vec<Interval>,
-}
-
 /// Writes the files, and reports sizes and output ranges before and after.
 pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
     let [before, after] = match (&arguments.query, &arguments.output_query) {
@@ -55,7 +47,11 @@ pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
     };
     output::print(|out| {
         if arguments.json {
-            return writeln!(out, "{}", json!({"before": before.json(), "after": after.json()}));
+            return writeln!(
+                out,
+                "{}",
+                json!({"before": to_json(&before), "after": to_json(&after)})
+            );
         }
         writeln!(out, "neurons {} -> {}", before.neurons, after.neurons)?;
         writeln!(out, "inputs {} -> {}", before.inputs, after.inputs)?;
@@ -67,15 +63,13 @@ pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
     Ok(Status::Done)
 }
 
-impl Summary {
-    fn json(&self) -> Value {
-        let range = |range: &Interval| json!({"lower": range.lower, "upper": range.upper});
-        let outputs = Vec::from_iter(self.ranges.iter().map(range));
-        json!({"neurons": self.neurons, "inputs": self.inputs, "outputs": outputs})
-    }
+fn to_json(outline: &Outline) -> Value {
+    let range = |range: &Interval| json!({"lower": range.lower, "upper": range.upper});
+    let outputs = Vec::from_iter(outline.ranges.iter().map(range));
+    json!({"neurons": outline.neurons, "inputs": outline.inputs, "outputs": outputs})
 }
 
-fn for_property(arguments: &Arguments, query: &Path, path: &Path) -> Result<[Summary; 2], Failure> {
+fn for_property(arguments: &Arguments, query: &Path, path: &Path) -> Result<[Outline; 2], Failure> {
     if path == arguments.output {
         return Err(Failure::Usage("--output and --output-query name the same file".into()));
     }
@@ -88,15 +82,12 @@ fn for_property(arguments: &Arguments, query: &Path, path: &Path) -> Result<[Sum
     output::save(&arguments.output, |out| write_onnx(&after.0, out))?;
     output::save(path, |out| write_property(&after.1, out))?;
     let [before, after] = [before, after].map(|(graph, property)| {
-        let ranges = crate::output_ranges(&graph, &property, Propagation::Symbolic);
-        let ranges = ranges.map_err(|error| inputs.blame(error))?;
-        Ok::<_, Failure>(Summary { neurons: graph.neurons(), inputs: graph.inputs(), ranges })
+        Outline::new(&graph, &property).map_err(|error| inputs.blame(error))
     });
     Ok([before?, after?])
 }
 
-/// With no region at hand, the box from -1 to 1 guides the selection and gives the ranges.
-fn for_all_inputs(arguments: &Arguments) -> Result<[Summary; 2], Failure> {
+fn for_all_inputs(arguments: &Arguments) -> Result<[Outline; 2], Failure> {
     let refuse = |problem: &dyn std::fmt::Display| {
         let model = arguments.network.display();
         Failure::Usage(format!("{model}: {problem}; give a property to reduce it for"))
@@ -107,37 +98,12 @@ fn for_all_inputs(arguments: &Arguments) -> Result<[Summary; 2], Failure> {
     let normalisation =
         if arguments.normalise { Normalisation::Apply } else { Normalisation::Skip };
     let graph = read_network(&arguments.network, normalisation)?;
-    let before = IntervalNetwork::from_graph(&graph).map_err(|error| refuse(&error))?;
-    let guide = vec![Interval::new(-1.0, 1.0); graph.inputs()];
-    let after = before.reduced(arguments.merging.with_seed(arguments.seed), None, &guide);
-    let after = after.map_err(|error| refuse(&error))?;
-    output::save(&arguments.output, |out| write_json(&after, out))?;
+    let reduction = IntervalReduction::new(&graph, arguments.merging.with_seed(arguments.seed));
+    let reduction = reduction.map_err(|error| refuse(&error))?;
+    output::save(&arguments.output, |out| writeln!(out, "{}", reduction.to_json()))?;
     output::note("the ranges are for inputs from -1 to 1");
     if graph.head().is_some() {
         output::note("the outputs are those before the model's final softmax");
     }
-    Ok([before, after].map(|network| Summary {
-        neurons: network.neurons(),
-        inputs: network.inputs(),
-        ranges: network.propagate(&guide),
-    }))
-}
-
-fn write_json(network: &IntervalNetwork, out: &mut dyn Write) -> io::Result<()> {
-    let function = |function: &NodeFunction| match function {
-        NodeFunction::Relu(slopes) => {
-            json!({"name": "relu", "slopes": [slopes.lower, slopes.upper]})
-        }
-        other => json!({"name": format!("{other:?}").to_lowercase()}),
-    };
-    let layer = |layer: &IntervalLayer| {
-        let row = |row: &[Interval]| Vec::from_iter(row.iter().map(|it| [it.lower, it.upper]));
-        json!({
-            "sources": layer.sources,
-            "rows": Vec::from_iter(layer.rows().map(row)),
-            "functions": Vec::from_iter(layer.functions.iter().map(function)),
-        })
-    };
-    let layers = Vec::from_iter(network.layers().iter().map(layer));
-    writeln!(out, "{}", json!({"inputs": network.inputs(), "layers": layers}))
+    Ok([reduction.before, reduction.after])
 }

@@ -12,6 +12,7 @@ mod tests;
 mod witness;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use taut_bounds::Propagation;
 use taut_core::{Backend, CaseError, Graph, Interval, Property, Variable, Verdict};
@@ -59,13 +60,21 @@ pub enum ProblemError {
 #[derive(Clone, Debug)]
 pub struct Problem {
     specification: Specification,
-    models: Vec<Graph>,
+    models: Arc<Vec<Graph>>,
 }
 
 impl Problem {
     /// Pairs a query with the models from [`read_model`](taut_io::read_model), in the order of its
     /// networks and `equal-to` ones included. A 1.0 query takes one model.
     pub fn new(specification: Specification, models: Vec<Graph>) -> Result<Self, ProblemError> {
+        Self::sharing(specification, Arc::new(models))
+    }
+
+    /// The same, with models that other problems may use too.
+    pub(crate) fn sharing(
+        specification: Specification,
+        models: Arc<Vec<Graph>>,
+    ) -> Result<Self, ProblemError> {
         let (needed, given) = (specification.networks.len().max(1), models.len());
         if needed != given {
             return Err(ProblemError::Models { needed, given });
@@ -138,10 +147,10 @@ impl Problem {
 
     /// One graph and one property that mean just what the query does, with the variables of
     /// [`Specification::property`].
-    pub fn into_parts(mut self) -> Result<(Graph, Property), ProblemError> {
+    pub fn into_parts(self) -> Result<(Graph, Property), ProblemError> {
         let graph = match Composition::new(&self, Depth::Joined)?.graph {
             Cow::Owned(graph) => graph,
-            Cow::Borrowed(_) => self.models.swap_remove(0),
+            Cow::Borrowed(_) => Arc::unwrap_or_clone(self.models).swap_remove(0),
         };
         Ok((graph, self.specification.property))
     }

@@ -4,6 +4,8 @@
 //! from the sample by at most ε in each value.
 
 mod radius;
+mod range;
+mod totals;
 mod workers;
 
 use taut_core::{
@@ -12,10 +14,27 @@ use taut_core::{
 use taut_io::data::{DataSet, Normalise};
 
 pub use self::radius::{Radius, largest_radius};
+pub use self::range::{Outside, clipping_range};
+pub use self::totals::Totals;
 pub use self::workers::map_in_parallel;
 use crate::{Auto, Error, Options, verify};
 
 /// A network and samples that fit it: see [`DataSet::fit`].
+///
+/// ```
+/// use taut::io::data::DataSet;
+/// use taut::robust::{Classifier, Robustness, clipping_range};
+/// use taut::{Graph, Options, Precision};
+///
+/// // The identity prefers the class of its larger input.
+/// let network = Graph::new(2, Precision::Single);
+/// let data = DataSet::new(vec![2], vec![0.75, 0.25], vec![0]);
+/// let range = clipping_range(&data, None)?;
+/// let classifier = Classifier { network: &network, data: &data, normalise: None, range };
+/// assert_eq!(classifier.decide(0, 0.2, &Options::default())?.0, Robustness::Robust);
+/// assert_eq!(classifier.decide(0, 0.3, &Options::default())?.0, Robustness::NotRobust);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Classifier<'a> {
     /// The network.

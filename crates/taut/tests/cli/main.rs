@@ -2,11 +2,13 @@
 
 mod bounds;
 mod export;
+mod manual;
 mod networks;
 mod reduce;
 mod robust;
 mod run;
 mod support;
+mod tool;
 #[cfg(feature = "train")]
 mod train;
 mod verify;
