@@ -9,19 +9,19 @@ use crate::support::{ABSOLUTE, Finished, Scratch, property};
 
 const LIST: &str = "abs.nnet,holds.vnnlib,60\nabs.nnet,fails.vnnlib,60.0\n";
 
-fn listed(list: &str) -> Scratch {
+pub fn listed(list: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.write("instances.csv", list);
     scratch
 }
 
 /// The result column of a results.csv.
-fn answers(scratch: &Scratch, path: &str) -> Vec<String> {
+pub fn answers(scratch: &Scratch, path: &str) -> Vec<String> {
     scratch.read(path).lines().map(|row| row.split(',').nth(4).unwrap().into()).collect()
 }
 
 /// A column of the table.
-fn column<'a>(finished: &'a Finished, name: &str) -> Vec<&'a str> {
+pub fn column<'a>(finished: &'a Finished, name: &str) -> Vec<&'a str> {
     let mut rows = finished.stdout.lines().map(str::split_whitespace);
     let place = rows.next().unwrap().position(|header| header == name).unwrap();
     rows.map(|mut row| row.nth(place).unwrap()).collect()
@@ -92,12 +92,32 @@ fn only_the_very_same_run_is_reused() {
 fn an_interrupted_run_resumes() {
     let scratch = listed("abs.nnet,holds.vnnlib,60\nstuck.nnet,fails.vnnlib,60\n");
     scratch.interrupt_while_loading("run .").exits(130).says(&["after 1 of 2"]);
-    assert_eq!(answers(&scratch, "results/results.csv"), ["unsat"]);
+    assert_eq!(answers(&scratch, "results/results.csv.partial"), ["unsat"]);
+    assert!(!scratch.path("results/results.csv").exists());
 
     fs::rename(scratch.path("stuck.nnet"), scratch.path("pipe")).unwrap();
     scratch.write("stuck.nnet", ABSOLUTE);
     scratch.taut("run .").exits(0).says(&["earlier runs: 1"]);
     assert_eq!(answers(&scratch, "results/results.csv"), ["unsat", "sat"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_full_disk_costs_no_finished_result_and_leaves_no_whole_list() {
+    // The list outgrows the limit on the size of a file, and no single record does.
+    let rows = (1..=60).map(|row| format!("abs.nnet,holds.vnnlib,{}\n", 60 + row));
+    let scratch = listed(&String::from_iter(rows));
+    let mut limited = std::process::Command::new("sh");
+    limited.args([
+        "-c",
+        "trap '' XFSZ; ulimit -f 2; exec \"$0\" run .",
+        env!("CARGO_BIN_EXE_taut"),
+    ]);
+    let failed = Finished::from(limited.current_dir(scratch.path("")).output().unwrap());
+    let finished = failed.exits(2).says(&["results.csv.partial"]).stderr.matches(" unsat ").count();
+    assert!(finished > 0 && !scratch.path("results/results.csv").exists());
+    scratch.taut("run .").exits(0).says(&[&format!("earlier runs: {};", finished + 1)]);
+    assert_eq!(answers(&scratch, "results/results.csv"), ["unsat"; 60]);
 }
 
 #[test]
@@ -106,7 +126,7 @@ fn backends_come_from_the_row_or_side_by_side() {
     scratch.taut("run . --backend sip").exits(0).says(&["holds: sip,milp unsat", "fails: sip sat"]);
 
     let compared = scratch.taut("run . --backend sip --backend milp").exits(0);
-    assert_eq!(column(&compared, "backend"), ["sip", "milp"]);
+    assert_eq!(column(&compared, "verifier"), ["sip", "milp"]);
     for backend in ["sip", "milp"] {
         assert_eq!(answers(&scratch, &format!("results/{backend}/results.csv")), ["unsat", "sat"]);
     }

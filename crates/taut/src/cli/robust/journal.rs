@@ -121,8 +121,14 @@ impl Journal {
             "sample": sample, "seconds": seconds, "taken_for": taken_for,
         });
         let mut file = file.lock().expect("no holder panics");
-        file.write_all(format!("{line}\n").as_bytes()).map_err(Failure::at(path))
+        append(&mut file, &format!("{line}\n")).map_err(Failure::at(path))
     }
+}
+
+/// Adds all of `lines` or nothing: after a full disk, the next line must not join half of one.
+fn append(file: &mut File, lines: &str) -> io::Result<()> {
+    let length = file.metadata()?.len();
+    file.write_all(lines.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
 }
 
 fn parse(line: &str) -> Option<(String, Record)> {

@@ -1,26 +1,28 @@
 //! One instance, in a process of its own, remembered so that a later run can resume.
 
 use std::ffi::OsString;
-use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs};
 
 use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::benchmark::{Instance, on_disk};
+use super::contender::Verifier;
+use super::process::{Ended, supervise};
+use super::tool;
 use crate::cli::arguments::Backends;
-use crate::cli::failure::{Failure, Status};
+use crate::cli::failure::Failure;
 use crate::cli::models::Models;
-use crate::cli::watchdog::{Interrupt, TICK};
+use crate::cli::watchdog::Interrupt;
 use crate::cli::{Launcher, output};
 
-/// How long past its timeout a process may live. It stops itself well before.
+/// How long past its timeout a process of taut may live. It stops itself well before.
 const OVERRUN: Duration = Duration::from_secs(5);
+/// How much of a failed process's last words is kept.
+const LAST_LINES: usize = 3;
 
 /// A result, as VNN-COMP counts them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,14 +55,53 @@ impl Answer {
 }
 
 /// What one process made of one instance.
+#[derive(Clone)]
 pub struct Attempt {
     pub answer: Answer,
     /// From the start of the process to its end.
     pub seconds: f64,
-    /// The counterexample after `sat`; the cause after `unknown` or `error`.
+    /// The counterexample after `sat`; otherwise the cause or the meaning of the answer.
     pub detail: String,
     /// Whether an earlier run made the attempt.
     pub reused: bool,
+}
+
+impl Attempt {
+    /// An attempt that could not be made.
+    pub fn failed(cause: impl ToString) -> Self {
+        Self { answer: Answer::Error, seconds: 0.0, detail: cause.to_string(), reused: false }
+    }
+
+    /// One line of JSON, which [`Task::parse`] reads.
+    pub fn record(&self, task: &Task) -> String {
+        let Self { answer, seconds, detail, .. } = self;
+        json!({"key": task.key, "answer": answer.word(), "seconds": seconds, "detail": detail})
+            .to_string()
+    }
+}
+
+/// One instance for one verifier.
+pub struct Task<'a> {
+    verifier: Verifier<'a>,
+    /// The files as they are on disk.
+    pub models: Models,
+    pub query: PathBuf,
+    pub timeout: Duration,
+    /// All that a result depends on: a change to any of it makes another attempt.
+    key: String,
+}
+
+impl Task<'_> {
+    /// The attempt in `record`, if that is whole and was made for this very task.
+    pub fn parse(&self, record: &str) -> Option<Attempt> {
+        let fields: Value = serde_json::from_str(record).ok()?;
+        (fields["key"] == self.key).then_some(Attempt {
+            answer: Answer::from_word(fields["answer"].as_str()?)?,
+            seconds: fields["seconds"].as_f64()?,
+            detail: fields["detail"].as_str()?.to_owned(),
+            reused: false,
+        })
+    }
 }
 
 /// Starts the processes and keeps their results.
@@ -68,7 +109,7 @@ pub struct Runner<'a> {
     pub launcher: &'a Launcher,
     /// The folder of remembered attempts.
     pub memory: PathBuf,
-    /// Options for every process.
+    /// Options for every process of taut.
     pub options: Vec<String>,
     pub max_timeout: Option<Duration>,
     /// Whether to ignore what is remembered.
@@ -77,124 +118,114 @@ pub struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    /// Runs `instance`, or recalls the very same run. `None` after Ctrl-C.
-    pub fn attempt(
-        &self,
-        instance: &Instance,
-        backend: &Backends,
-    ) -> Result<Option<Attempt>, Failure> {
+    pub fn task<'a>(&self, instance: &Instance, verifier: Verifier<'a>) -> Task<'a> {
         let timeout = instance.timeout.min(self.max_timeout.unwrap_or(Duration::MAX));
-        let mut options = self.options.clone();
-        options.push(format!("--backend={backend}"));
-        options.push(format!("--timeout={}", timeout.as_secs_f64()));
         let (models, query) = (instance.models.map(on_disk), on_disk(&instance.query));
-
-        // All that a result depends on: a change to any of it makes another attempt.
-        let files = [&self.launcher.code, &query].map(|path| stamp(path));
+        let program = match verifier {
+            Verifier::Taut(backend) => {
+                format!("{:?} {backend} {:?}", stamp(&self.launcher.code), self.options)
+            }
+            Verifier::Other(tool) => {
+                // A word may name the tool's script or its settings.
+                let words = Vec::from_iter(tool.words.iter().map(|it| (it, stamp(it.as_ref()))));
+                format!("{:?} {words:?}", stamp(&tool.program))
+            }
+        };
         let networks = Vec::from_iter(models.all().iter().map(|it| (&it.name, stamp(&it.path))));
-        let key = format!("{options:?} {files:?} {networks:?}");
-        let mut hasher = DefaultHasher::new();
-        key.hash(&mut hasher);
-        let record = self.memory.join(format!("{:016x}.json", hasher.finish()));
-        if let Some(attempt) = recall(&record, &key).filter(|_| !self.fresh) {
-            return Ok(Some(attempt));
-        }
+        let key = format!("{program} {timeout:?} {:?} {networks:?}", stamp(&query));
+        Task { verifier, models, query, timeout, key }
+    }
 
-        let result_file = record.with_extension(format!("{}.txt", std::process::id()));
+    /// What an earlier run made of `task`.
+    pub fn recall(&self, task: &Task) -> Option<Attempt> {
+        let record = fs::read_to_string(self.place(task)).ok().filter(|_| !self.fresh)?;
+        Some(Attempt { reused: true, ..task.parse(&record)? })
+    }
+
+    /// Runs `task` and remembers the result. `None` after Ctrl-C.
+    pub fn attempt(&self, task: &Task) -> Result<Option<Attempt>, Failure> {
+        let scratch = tempfile::tempdir().map_err(Failure::at(&env::temp_dir()))?;
+        let result_file = scratch.path().join("result.txt");
+        let (command, overrun) = match task.verifier {
+            Verifier::Taut(backend) => (self.command(task, backend, &result_file), OVERRUN),
+            Verifier::Other(tool) => match tool.command(task, scratch.path()) {
+                Ok(command) => (command, Duration::ZERO),
+                Err(failure) => return Ok(Some(Attempt::failed(failure))),
+            },
+        };
+        let program = PathBuf::from(command.get_program());
+        let ended = supervise(command, task.timeout.saturating_add(overrun), self.interrupt);
+        let ended = ended.map_err(Failure::at(&program))?;
+        if self.interrupt.happened() {
+            return Ok(None);
+        }
+        let found = match task.verifier {
+            Verifier::Taut(_) => own_answer(&ended, &result_file),
+            Verifier::Other(_) => tool::answer(&ended),
+        };
+        let (answer, detail) = match found {
+            Some(error @ (Answer::Error, _)) => error,
+            // The competition counts no answer that comes late.
+            _ if ended.elapsed > task.timeout => (Answer::Timeout, String::new()),
+            Some(found) => found,
+            None => (Answer::Error, last_words(&ended)),
+        };
+        let attempt =
+            Attempt { answer, seconds: ended.elapsed.as_secs_f64(), detail, reused: false };
+        // An error may have its cause outside the key, so it is always tried again.
+        if answer != Answer::Error {
+            output::save(&self.place(task), |out| writeln!(out, "{}", attempt.record(task)))?;
+        }
+        Ok(Some(attempt))
+    }
+
+    fn place(&self, task: &Task) -> PathBuf {
+        self.memory.join(format!("{:016x}.json", xxh3_64(task.key.as_bytes())))
+    }
+
+    fn command(&self, task: &Task, backend: &Backends, result_file: &Path) -> Command {
         let mut command = self.launcher.command();
-        command.arg("verify").args(options).arg(match &models {
+        command.arg("verify").args(&self.options).arg(format!("--backend={backend}"));
+        command.arg(format!("--timeout={}", task.timeout.as_secs_f64()));
+        command.arg(match &task.models {
             // The dot keeps a relative path such as `a=b.onnx` from being read as a name.
             Models::One(model) if model.path.to_string_lossy().contains('=') => {
                 prefixed("--network=", &Path::new(".").join(&model.path))
             }
             Models::One(model) => prefixed("--network=", &model.path),
-            Models::List(_) => format!("--network={models}").into(),
+            Models::List(_) => format!("--network={}", task.models).into(),
         });
-        command.arg(prefixed("--result-file=", &result_file)).arg("--").arg(query);
-        let attempt = self.launch(command, timeout, &result_file);
-        let _ = fs::remove_file(result_file);
-        let attempt = attempt.map_err(Failure::at(&self.launcher.program))?;
-
-        // An error may have its cause outside the key, so it is always tried again.
-        if let Some(Attempt { answer, seconds, detail, .. }) = &attempt
-            && *answer != Answer::Error
-        {
-            let fields =
-                json!({"key": key, "answer": answer.word(), "seconds": seconds, "detail": detail});
-            output::save(&record, |out| writeln!(out, "{fields}"))?;
-        }
-        Ok(attempt)
-    }
-
-    fn launch(
-        &self,
-        mut command: Command,
-        timeout: Duration,
-        result_file: &Path,
-    ) -> io::Result<Option<Attempt>> {
-        let (mut pipe, stderr) = io::pipe()?;
-        let start = Instant::now();
-        let mut child =
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr).spawn()?;
-        // The pipe then closes when the process ends, which times it without polling.
-        drop(command);
-        let (sender, ended) = mpsc::channel();
-        thread::spawn(move || {
-            let mut bytes = Vec::new();
-            sender.send(pipe.read_to_end(&mut bytes).map(|_| bytes))
-        });
-        let messages = loop {
-            match ended.recv_timeout(TICK) {
-                Ok(bytes) => break String::from_utf8_lossy(&bytes?).into_owned(),
-                Err(RecvTimeoutError::Disconnected) => break String::new(),
-                Err(RecvTimeoutError::Timeout) => {}
-            }
-            if self.interrupt.happened() || start.elapsed().saturating_sub(OVERRUN) > timeout {
-                child.kill()?;
-            }
-        };
-        let status = child.wait()?;
-        let elapsed = start.elapsed();
-        if self.interrupt.happened() || status.code() == Some(Status::Interrupted as i32) {
-            return Ok(None);
-        }
-
-        let result = fs::read_to_string(result_file).unwrap_or_default();
-        let (word, counterexample) = result.split_once('\n').unwrap_or_default();
-        let cause = messages.lines().find_map(|line| line.strip_prefix(word)?.strip_prefix(": "));
-        let (answer, detail) = match Answer::from_word(word) {
-            // The competition counts no answer that comes late.
-            answer if elapsed > timeout && answer != Some(Answer::Error) => {
-                (Answer::Timeout, String::new())
-            }
-            Some(Answer::Sat) => (Answer::Sat, counterexample.to_owned()),
-            Some(answer) => (answer, cause.unwrap_or_default().to_owned()),
-            None => {
-                (Answer::Error, format!("the process ended with {status}. {}", messages.trim()))
-            }
-        };
-        Ok(Some(Attempt { answer, seconds: elapsed.as_secs_f64(), detail, reused: false }))
+        command.arg(prefixed("--result-file=", result_file)).arg("--").arg(&task.query);
+        command
     }
 }
 
-/// The attempt stored at `record`, if it is whole and was made under `key`.
-fn recall(record: &Path, key: &str) -> Option<Attempt> {
-    let fields: Value = serde_json::from_slice(&fs::read(record).ok()?).ok()?;
-    (fields["key"] == key).then_some(Attempt {
-        answer: Answer::from_word(fields["answer"].as_str()?)?,
-        seconds: fields["seconds"].as_f64()?,
-        detail: fields["detail"].as_str()?.to_owned(),
-        reused: true,
-    })
+/// The answer of `taut verify`, unless the process was stopped from outside.
+fn own_answer(ended: &Ended, result_file: &Path) -> Option<(Answer, String)> {
+    let result = fs::read_to_string(result_file).ok()?;
+    let (word, counterexample) = result.split_once('\n')?;
+    let cause = ended.stderr.lines().find_map(|line| line.strip_prefix(word)?.strip_prefix(": "));
+    match Answer::from_word(word)? {
+        Answer::Sat => Some((Answer::Sat, counterexample.to_owned())),
+        Answer::Unknown if !ended.status.success() => None,
+        answer => Some((answer, cause.unwrap_or_default().to_owned())),
+    }
+}
+
+fn last_words(Ended { status, stdout, stderr, .. }: &Ended) -> String {
+    let text = if stderr.trim().is_empty() { stdout } else { stderr };
+    let mut lines = Vec::from_iter(text.trim().lines().rev().take(LAST_LINES).map(str::trim));
+    lines.reverse();
+    format!("the process ended with {status} and no verdict. {:.500}", lines.join(" "))
 }
 
 /// Tells one version of a file from another without reading it.
 fn stamp(path: &Path) -> Option<String> {
-    let facts = path.metadata().ok()?;
+    let facts = path.metadata().ok().filter(|facts| !facts.is_dir())?;
     Some(format!("{:?} {} {:?}", path.canonicalize().ok()?, facts.len(), facts.modified().ok()?))
 }
 
-fn prefixed(prefix: &str, path: &Path) -> OsString {
+pub fn prefixed(prefix: &str, path: &Path) -> OsString {
     let mut word = OsString::from(prefix);
     word.push(path);
     word

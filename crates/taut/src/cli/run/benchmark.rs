@@ -21,6 +21,7 @@ pub struct Benchmark {
 
 /// One row of `instances.csv`.
 pub struct Instance {
+    pub category: String,
     /// `MODEL_PROPERTY`, unique in the benchmark.
     pub name: String,
     /// The paths as listed, under the benchmark's folder. The files may be gzipped.
@@ -46,6 +47,7 @@ impl Benchmark {
         let rows = sheet::read(&list, [MODEL, QUERY, &["timeout", "seconds"], &["backend"]])?;
         let verdicts = read_verdicts(&folder.join("expected.csv"))?;
 
+        let category = category(&list)?;
         let mut names = HashSet::new();
         let instances =
             rows.into_iter().map(|Row { line, cells: [model, query, limit, backend] }| {
@@ -66,6 +68,7 @@ impl Benchmark {
                     name += &format!("_line{line}");
                 }
                 Ok(Instance {
+                    category: category.clone(),
                     name,
                     models: models.map(|path| folder.join(path)),
                     query: folder.join(portable(&query)),
@@ -74,7 +77,7 @@ impl Benchmark {
                     expected: verdicts.get(&key(&models, &query)).copied(),
                 })
             });
-        Ok(Self { category: category(&list)?, instances: instances.collect::<Result<_, _>>()? })
+        Ok(Self { instances: instances.collect::<Result<_, _>>()?, category })
     }
 }
 

@@ -65,7 +65,7 @@ impl Scores {
     pub fn write_table(&self, out: &mut dyn Write) -> io::Result<()> {
         let answers = Answer::ALL.map(Answer::word);
         let header =
-            [&["benchmark", "backend", "instances"][..], &answers, &["wrong", "score", "seconds"]];
+            [&["benchmark", "verifier", "instances"][..], &answers, &["wrong", "score", "seconds"]];
         let mut rows = vec![header.concat().into_iter().map(String::from).collect::<Vec<_>>()];
         let total = (self.categories.len() > 1).then_some(None);
         for category in (0..self.categories.len()).map(Some).chain(total) {
