@@ -74,9 +74,9 @@ pub fn activate(kind: Activation, z: BigRational) -> BigRational {
         Activation::Relu { slope } if z.is_negative() => z * exact(slope),
         Activation::Relu { .. } => z,
         Activation::Spread => BigRational::zero(),
-        Activation::Sigmoid => exact(1.0 / (1.0 + (-float()).exp())),
         Activation::Function(taut_core::Function::SQUARE) => &z * &z,
-        Activation::Function(function) => exact(function.value(float())),
-        Activation::Tanh => exact(float().tanh()),
+        Activation::Sigmoid | Activation::Tanh | Activation::Function(_) => {
+            exact(crate::rounded::value(kind, float()))
+        }
     }
 }

@@ -56,6 +56,11 @@ impl Form {
         (coefficients, constant)
     }
 
+    /// The number by which [`Form::numerators`] are too large.
+    pub fn scale(&self) -> &BigInt {
+        &self.denominator
+    }
+
     /// The value where all unknowns are zero.
     pub fn at_origin(&self) -> BigRational {
         BigRational::new(self.numerators().1.clone(), self.denominator.clone())

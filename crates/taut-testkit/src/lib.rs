@@ -1,6 +1,6 @@
 //! Seeded random queries and an exact oracle, for the tests of taut.
 //!
-//! Nothing here bounds, relaxes or rounds, so it shares no mistake with the code it checks.
+//! Nothing here uses the code that bounds, relaxes or replays, so it shares no mistake with that.
 //!
 //! ```
 //! use taut_testkit::{Shape, is_violated, planted, random_graph, random_property, violates};
@@ -24,6 +24,8 @@ mod polyhedron;
 mod property;
 mod puzzle;
 mod region;
+mod rounded;
+mod twins;
 mod variants;
 
 use rand::SeedableRng;
@@ -32,14 +34,16 @@ use rand::rngs::Xoshiro256PlusPlus;
 pub use curved::curved_graph;
 pub use enclosure::may_yield;
 pub use exact::{encloses, exact_output, exact_values, violates};
-pub use formula::{at_least, equal_to, loosened, on_box};
+pub use formula::{at_least, decimal, equal_to, loosened, on_box, within};
 pub use graph::{Shape, random_graph};
-pub use oracle::is_violated;
+pub use oracle::{is_violated, maximum};
 pub use planted::{Planted, planted, summit};
 pub use property::{MARGIN, random_property};
 pub use puzzle::Puzzle;
 pub use region::{random_region, sample, shrunk};
-pub use variants::{convolutional, perceptron, scattered, smoothed};
+pub use rounded::{output_enclosure, shuffled_run};
+pub use twins::{redundant, rescaled, shifted, widened};
+pub use variants::{convolutional, perceptron, pooled, scattered, smoothed};
 
 /// The generator behind [`rng`], whose output is the same on every platform.
 pub type TestRng = Xoshiro256PlusPlus;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use num_rational::BigRational;
 use taut_core::{Activation, Atom, Formula, Graph, Op, Property, Variable};
 
 use crate::form::{Form, exact};
@@ -15,6 +16,15 @@ use crate::polyhedron::Polyhedron;
 pub fn is_violated(graph: &Graph, property: &Property) -> bool {
     assert_eq!((property.inputs, property.outputs), (graph.inputs(), graph.outputs()));
     pieces(graph, &property.formula).iter().any(|piece| piece.meets(&property.formula))
+}
+
+/// The greatest value of the first output of `graph` on the closed box that `inputs` describes.
+///
+/// # Panics
+/// If the box is empty or unbounded.
+pub fn maximum(graph: &Graph, inputs: &Formula) -> BigRational {
+    let highest = |piece: Piece| piece.domain.supremum(&piece.nodes[piece.output][0]);
+    pieces(graph, inputs).into_iter().map(highest).max().expect("the box is not empty")
 }
 
 /// The points that share one activation pattern.

@@ -46,11 +46,19 @@ pub fn summit(seed: u64, graph: &Graph, region: &Region) -> Vec<f64> {
     let mut rng = stream(seed, b"summit  ");
     let mut best = sample(region, &mut rng);
     let mut height = graph.evaluate(&best)[0];
-    for round in 0..60 {
+    // Among many inputs most are best at an end, and the two ends are tried in turn.
+    let is_wide = graph.inputs() > 8;
+    for round in 0..if is_wide { 8 } else { 60 } {
         for (index, side) in region.hull().iter().enumerate() {
-            let step = rng.random_range(-2.0..2.0) * 0.9f64.powi(round) * side.width();
+            let share = match is_wide {
+                true => (-1f64).powi(round),
+                false => rng.random_range(-2.0..2.0) * 0.9f64.powi(round),
+            };
             let mut point = best.clone();
-            point[index] = side.clamp(point[index] + step);
+            point[index] = side.clamp(point[index] + share * side.width());
+            if point[index] == best[index] {
+                continue;
+            }
             let reached = graph.evaluate(&point)[0];
             if reached > height {
                 (best, height) = (point, reached);

@@ -4,6 +4,7 @@
 //! `f - δ >= 0` for an infinitesimal `δ > 0`, and least-index choices rule out cycling.
 
 use num_bigint::BigInt;
+use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
 use crate::form::Form;
@@ -40,6 +41,35 @@ impl Polyhedron {
 
     /// The part where `form >= 0`, or `form > 0` if `strict`; `None` if that is empty.
     pub fn cut(mut self, form: &Form, strict: bool) -> Option<Self> {
+        self.push(form, strict);
+        while let Some(row) = self.first_negative_row() {
+            // If no column can raise the row, it is negative everywhere.
+            let column = self.column_that_raises(row)?;
+            self.pivot(row, column);
+        }
+        Some(self)
+    }
+
+    /// The least upper bound of `form`, by the primal simplex method. The set must be bounded.
+    pub fn supremum(mut self, form: &Form) -> BigRational {
+        let (unknowns, objective) = (self.unknowns(), self.rows.len());
+        self.push(form, false);
+        while let Some(column) = self.column_that_raises(objective) {
+            let against = -self.rows[objective][column].signum();
+            let fall = |row: usize| &self.rows[row][column] * &against;
+            // The constant and the multiple of `δ` of one row, times the fall of the other.
+            let room = |row: usize, other: usize| {
+                [unknowns, unknowns + 1].map(|part| &self.rows[row][part] * fall(other))
+            };
+            let falling = (unknowns..objective).filter(|&row| fall(row).is_positive());
+            let first = falling.min_by(|&a, &b| room(a, b).cmp(&room(b, a)));
+            self.pivot(first.expect("the set is bounded"), column);
+        }
+        BigRational::new(self.rows[objective][unknowns].clone(), self.denominator * form.scale())
+    }
+
+    /// Appends the row of `form`, less `δ` if `strict`.
+    fn push(&mut self, form: &Form, strict: bool) {
         let (coefficients, constant) = form.numerators();
         let mut row = vec![BigInt::ZERO; self.unknowns()];
         row.extend([constant * &self.denominator, -&self.denominator * u8::from(strict)]);
@@ -47,12 +77,6 @@ impl Polyhedron {
             row.iter_mut().zip(unknown).for_each(|(sum, entry)| *sum += coefficient * entry);
         }
         self.rows.push(row);
-        while let Some(row) = self.first_negative_row() {
-            // If no column can raise the row, it is negative everywhere.
-            let column = self.column_that_raises(row)?;
-            self.pivot(row, column);
-        }
-        Some(self)
     }
 
     fn first_negative_row(&self) -> Option<usize> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rand::RngExt;
-use taut_core::{Activation, Affine, Graph, Matrix, Op, Precision};
+use taut_core::{Activation, Affine, Graph, Interval, Matrix, Op, Precision};
 
 use crate::{TestRng, stream};
 
@@ -44,6 +44,24 @@ pub fn convolutional(seed: u64, channels: usize) -> Graph {
     graph
 }
 
+/// A small network with one output, whose hidden layers are maxima and clips.
+pub fn pooled(seed: u64, inputs: usize) -> Graph {
+    let mut rng = stream(seed, b"pooled  ");
+    let mut graph = Graph::new(inputs, Precision::Single);
+    for _ in 0..2 {
+        push_dense(&mut graph, 3, &mut rng);
+        if rng.random() {
+            graph.push_maximum(graph.output(), vec![vec![0, 1, 2], vec![1, 2]]);
+            continue;
+        }
+        let ends = [f64::NEG_INFINITY, -1e9, -0.75, -0.125, 0.0, 0.25, 6.0, f64::INFINITY];
+        let range = |_| Interval::new(ends[rng.random_range(0..5)], ends[rng.random_range(4..8)]);
+        graph.push_clip(graph.output(), (0..3).map(range).collect());
+    }
+    push_dense(&mut graph, 1, &mut rng);
+    graph
+}
+
 /// `graph` with most of its activation nodes turned into sigmoids or hyperbolic tangents.
 pub fn smoothed(seed: u64, graph: &Graph) -> Graph {
     let mut rng = stream(seed, b"smooth  ");
@@ -73,7 +91,7 @@ pub fn scattered(seed: u64, graph: &Graph, most: i32) -> Graph {
 }
 
 /// A `float64` copy of `graph`, with `edit` applied to each node.
-fn edited(graph: &Graph, mut edit: impl FnMut(&mut Op)) -> Graph {
+pub fn edited(graph: &Graph, mut edit: impl FnMut(&mut Op)) -> Graph {
     let mut copy = Graph::new(graph.inputs(), Precision::Double);
     for (_, op) in graph.nodes().skip(1) {
         let mut op = op.clone();
@@ -84,13 +102,13 @@ fn edited(graph: &Graph, mut edit: impl FnMut(&mut Op)) -> Graph {
     copy
 }
 
-fn push_dense(graph: &mut Graph, rows: usize, rng: &mut TestRng) {
+pub fn push_dense(graph: &mut Graph, rows: usize, rng: &mut TestRng) {
     let columns = graph.outputs();
     let entries = weights(rows * columns, 2.5 / (columns as f64).sqrt(), rng);
     let bias = weights(rows, 0.2, rng);
     graph.push_affine(&[graph.output()], Matrix::dense(rows, columns, entries), bias);
 }
 
-fn weights(count: usize, most: f64, rng: &mut TestRng) -> Vec<f64> {
+pub fn weights(count: usize, most: f64, rng: &mut TestRng) -> Vec<f64> {
     (0..count).map(|_| Precision::Single.round(rng.random_range(-most..most))).collect()
 }

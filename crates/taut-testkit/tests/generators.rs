@@ -1,7 +1,7 @@
 //! The generators keep their promises, and the oracle agrees with evaluation on what they make.
 
 use num_traits::ToPrimitive;
-use taut_core::{Cases, Interval, Region, Replay, replay};
+use taut_core::{Atom, Cases, Interval, Region, Replay, replay};
 use taut_testkit::*;
 
 #[test]
@@ -66,5 +66,41 @@ fn planted_inputs_violate_exactly_and_in_floats() {
         let case = Cases::new(&property).unwrap().get(0).unwrap().unwrap();
         assert!(matches!(replay(&graph, &case, &input), Replay::Firm(_)), "seed {seed}");
         assert!(graph.neurons() > 12 || is_violated(&graph, &property), "seed {seed}");
+    }
+}
+
+#[test]
+fn the_maximum_is_reached_and_not_exceeded() {
+    for seed in 0..30 {
+        let graph = if seed % 3 == 0 { pooled(seed, 2) } else { random_graph(seed, &Shape::SMALL) };
+        let region = random_region(seed, graph.inputs());
+        let reaches = at_least(0, maximum(&graph, &within(region.hull(), From::from)));
+        for strict in [false, true] {
+            let property = on_box(&graph, &region, &[Atom { strict, ..reaches.clone() }]);
+            assert_eq!(is_violated(&graph, &property), !strict, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn an_enclosure_is_narrow_and_holds_the_exact_run_and_shuffled_ones() {
+    for seed in 0..200 {
+        let plain = random_graph(seed, &Shape::SMALL);
+        let graph = match seed % 4 {
+            0 => curved_graph(seed, 2, false),
+            1 => rescaled(seed, &plain, 15),
+            2 => shifted(seed, &plain),
+            _ => plain,
+        };
+        let (rng, precision) = (&mut rng(seed), graph.precision());
+        let input = sample(&random_region(seed, graph.inputs()), rng);
+        let input = Vec::from_iter(input.into_iter().map(|it| precision.round(it)));
+        let range = output_enclosure(&graph, &input, precision).unwrap()[0];
+        assert!(encloses(range, &exact_output(&graph, &input)[0]), "seed {seed}");
+        assert!(
+            (0..8).all(|_| range.contains(shuffled_run(&graph, &input, rng)[0])),
+            "seed {seed}"
+        );
+        assert!(seed % 4 == 2 || range.width() < 1e-2 * (1.0 + range.magnitude()), "seed {seed}");
     }
 }
