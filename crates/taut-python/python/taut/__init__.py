@@ -1,0 +1,54 @@
+"""A fast, sound verifier for neural networks.
+
+Start with `verify`. The names load on first use, so that the `taut` command does not wait for
+NumPy.
+"""
+
+from ._native import VERSION as __version__  # noqa: F401
+from ._native import InputError, InternalError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._abstract import IntervalReduction, Outline, Reduction, abstract
+    from ._network import Network
+    from ._property import Box, Constraint, Linear, Property, all_of, any_of, largest
+    from ._robust import Certification, robust
+    from ._verify import Bounds, Result, Witness, bounds, verify
+else:
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if name in __all__:
+            for part in ("_property", "_network", "_verify", "_abstract", "_robust"):
+                if found := getattr(import_module(f".{part}", __name__), name, None):
+                    return globals().setdefault(name, found)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
+__all__ = [
+    "Bounds",
+    "Box",
+    "Certification",
+    "Constraint",
+    "InputError",
+    "InternalError",
+    "IntervalReduction",
+    "Linear",
+    "Network",
+    "Outline",
+    "Property",
+    "Reduction",
+    "Result",
+    "Witness",
+    "abstract",
+    "all_of",
+    "any_of",
+    "bounds",
+    "largest",
+    "robust",
+    "verify",
+]
