@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, TempPath};
 
+const PREFIX: &str = "taut-";
+const SUFFIX: &str = ".partial";
+
 /// As many links as Linux follows.
 const MOST_LINKS: usize = 40;
 
@@ -34,7 +37,7 @@ impl AtomicFile {
         };
         let folder = target.parent().unwrap_or(Path::new(""));
         let mut names = Builder::new();
-        names.prefix("taut-").suffix(".partial");
+        names.prefix(PREFIX).suffix(SUFFIX);
         let (file, partial) = names.make_in(folder, |name| File::create_new(name))?.into_parts();
         if let Ok(old) = fs::metadata(&target) {
             // A file system without permissions refuses this, and has none to lose.
@@ -60,6 +63,12 @@ impl AtomicFile {
         }
         close(self.sink.into_inner()?)?;
         self.rename.map_or(Ok(()), |(partial, target)| Ok(partial.persist(target)?))
+    }
+
+    /// Whether `path` is named as an unfinished file is.
+    pub fn is_partial(path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with(PREFIX) && name.ends_with(SUFFIX)
     }
 
     fn new(file: File, rename: Option<(TempPath, PathBuf)>) -> Self {

@@ -35,6 +35,14 @@ pub enum ErrorKind {
         /// The limit.
         gibibytes: u64,
     },
+    /// There is more of something than is held in memory.
+    #[error("the contents exceed the limit of {limit} {what}")]
+    TooMany {
+        /// The limit.
+        limit: usize,
+        /// What it counts.
+        what: &'static str,
+    },
     /// The name of a network's file does not say what is in it.
     #[error("the name of a network must end in .onnx or .nnet, with or without .gz")]
     UnknownFormat,
@@ -63,4 +71,11 @@ pub enum ErrorKind {
         /// What is wrong there.
         message: String,
     },
+}
+
+impl ErrorKind {
+    /// Refuses a `count` of `what` that is past `limit`.
+    pub(crate) fn at_most(count: usize, limit: usize, what: &'static str) -> Result<(), Self> {
+        if count <= limit { Ok(()) } else { Err(Self::TooMany { limit, what }) }
+    }
 }

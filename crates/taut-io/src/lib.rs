@@ -6,10 +6,13 @@ pub mod data;
 mod error;
 #[cfg(feature = "data")]
 pub mod layers;
+mod limits;
 mod model;
 mod network;
 mod nnet;
 mod onnx;
+#[cfg(test)]
+mod seeds;
 mod source;
 mod vnnlib;
 mod witness;

@@ -2,6 +2,7 @@
 
 use taut_core::{Activation, Graph, Interval, Matrix, NodeId, Op, Precision};
 
+use crate::limits::{MAX_ELEMENTS, MAX_ENTRIES, MOST_LAYERS};
 use crate::{ErrorKind, Normalisation};
 
 /// The network in `bytes`, with each decimal taken as the nearest `f64`.
@@ -11,7 +12,11 @@ pub(crate) fn parse(bytes: &[u8], normalisation: Normalisation) -> Result<Graph,
     let counts =
         lines.sizes(4, "the numbers of layers, inputs and outputs and the widest layer")?;
     let (layers, inputs, outputs) = (counts[0], counts[1], counts[2]);
+    ErrorKind::at_most(layers, MOST_LAYERS, "layers")?;
     let sizes = lines.sizes(layers + 1, "the layer sizes")?;
+    ErrorKind::at_most(sizes.iter().sum(), MAX_ELEMENTS, "inputs and neurons")?;
+    let weights = sizes.windows(2).map(|pair| pair[0].saturating_mul(pair[1]));
+    ErrorKind::at_most(weights.fold(0, usize::saturating_add), MAX_ENTRIES, "weights")?;
     if (sizes[0], sizes[layers]) != (inputs, outputs) {
         return Err(lines.error(format!("the sizes must run from {inputs} to {outputs}")));
     }
@@ -126,9 +131,10 @@ impl<'a> Lines<'a> {
                 word.escape_debug().to_string()
             ))),
         };
-        let words = line.split(is_separator).filter(|word| !word.is_empty());
-        let numbers = words.map(number).collect::<Result<Vec<_>, _>>()?;
-        match numbers.len() {
+        let mut words = line.split(is_separator).filter(|word| !word.is_empty());
+        let numbers = words.by_ref().take(count).map(number).collect::<Result<Vec<_>, _>>()?;
+        let surplus = words.try_fold(0, |surplus, word| number(word).map(|_| surplus + 1))?;
+        match numbers.len() + surplus {
             found if found == count => Ok(numbers),
             found => Err(self.error(format!("found {found} numbers for {what}, not {count}"))),
         }
@@ -201,6 +207,10 @@ mod tests {
             ("// A comment.", "Title", "line 1: expected the numbers of layers"),
             ("2,2,1,2,", "2,3,1,2,", "line 3: the sizes must run from 3 to 1"),
             ("2,2,1,2,", "1e30,2,1,2,", "line 2: the numbers of layers"),
+            ("2,2,1,2,", "2e6,2,1,2,", "the contents exceed the limit of 1048576 layers"),
+            ("2,2,1,\n", "2,1e9,1,\n", "the contents exceed the limit of 33554432 inputs and"),
+            ("2,2,1,\n", "2e4,2e4,1,\n", "the contents exceed the limit of 268435456 weights"),
+            ("3,0,", "3,0,1,", "line 10: found 3 numbers for the weights of layer 1, not 2"),
             ("4,inf", "-5,inf", "line 6: no number lies between"),
             ("2,4,10", "0,4,10", "line 8: an input's range is zero"),
             ("3,0,", "3,", "line 10: found 1 numbers for the weights of layer 1, not 2"),

@@ -8,34 +8,43 @@ use bytes::Bytes;
 use flate2::bufread::MultiGzDecoder;
 use memmap2::Mmap;
 
+use crate::limits::FILE_BYTES;
 use crate::{Error, ErrorKind};
-
-/// The most that is taken from a pipe or a gzip stream. No protobuf message is larger.
-const LIMIT_GIBIBYTES: u64 = 2;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// The contents of the file at `path`, decompressed if they start as gzip does.
 pub(crate) fn read(path: &Path) -> Result<Bytes, Error> {
-    let bytes = read_verbatim(path)?;
+    read_up_to(path, FILE_BYTES)
+}
+
+/// The same, where a file that is not compressed may have `limit` bytes.
+pub(crate) fn read_up_to(path: &Path, limit: u64) -> Result<Bytes, Error> {
+    let bytes = read_verbatim(path, limit)?;
     if !bytes.starts_with(&GZIP_MAGIC) {
         return Ok(bytes);
     }
     drain(MultiGzDecoder::new(&bytes[..]), ErrorKind::Gzip).map_err(|kind| Error::new(path, kind))
 }
 
-/// The contents of the file at `path`, as stored.
-pub(crate) fn read_verbatim(path: &Path) -> Result<Bytes, Error> {
+/// The contents of the file at `path`, as stored, if it has at most `limit` bytes.
+pub(crate) fn read_verbatim(path: &Path, limit: u64) -> Result<Bytes, Error> {
     let contents = || {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
-        if metadata.is_file() && metadata.len() > 0 {
+        if metadata.len() > limit {
+            Err(too_large(limit))
+        } else if metadata.is_file() && metadata.len() > 0 {
             Ok(Bytes::from_owner(map(&file)?))
         } else {
             drain(file, ErrorKind::Io)
         }
     };
     contents().map_err(|kind: ErrorKind| Error::new(path, kind))
+}
+
+fn too_large(limit: u64) -> ErrorKind {
+    ErrorKind::TooLarge { gibibytes: limit >> 30 }
 }
 
 #[allow(unsafe_code)]
@@ -48,10 +57,10 @@ fn map(file: &File) -> io::Result<Mmap> {
 /// All that `stream` yields, up to the limit.
 fn drain(stream: impl Read, failure: fn(io::Error) -> ErrorKind) -> Result<Bytes, ErrorKind> {
     let mut contents = Vec::new();
-    let mut stream = stream.take((LIMIT_GIBIBYTES << 30) + 1);
+    let mut stream = stream.take(FILE_BYTES + 1);
     stream.read_to_end(&mut contents).map_err(failure)?;
     match stream.limit() {
-        0 => Err(ErrorKind::TooLarge { gibibytes: LIMIT_GIBIBYTES }),
+        0 => Err(too_large(FILE_BYTES)),
         _ => Ok(contents.into()),
     }
 }

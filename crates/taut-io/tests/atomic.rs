@@ -115,4 +115,6 @@ fn a_full_disk_or_a_kill_leaves_the_old_file() {
         assert_eq!(child.status.success(), survives, "{child:?}");
         assert_eq!((text(&path).as_str(), entries(&folder)), ("old", files));
     }
+    let left = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
+    assert_eq!(Vec::from_iter(left.filter(|path| !AtomicFile::is_partial(path))), [path]);
 }

@@ -2,6 +2,7 @@
 
 use super::MOST_VALUES;
 use super::error::{DataProblem, Result};
+use crate::limits::MAX_RANK;
 
 /// Whole numbers in `0..=255` are pixels if a sample has this many, and one is above half.
 const FEWEST_PIXELS: usize = 64;
@@ -15,6 +16,9 @@ pub(super) struct Array {
 
 /// The number of elements of `shape`, if that is within the limit.
 pub(super) fn count(shape: &[usize]) -> Result<usize> {
+    if shape.len() > MAX_RANK {
+        return Err(DataProblem::TooManyAxes);
+    }
     let product = shape.iter().try_fold(1usize, |product, &size| product.checked_mul(size));
     product.filter(|&product| product <= MOST_VALUES).ok_or(DataProblem::TooLarge)
 }

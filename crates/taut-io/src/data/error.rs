@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::limits::{MAX_RANK, MOST_PIXELS};
+
 pub(super) type Result<T> = std::result::Result<T, DataProblem>;
 
 /// A data set that could not be read, and why.
@@ -68,6 +70,10 @@ pub enum DataProblem {
     Image { name: String, problem: Box<DataProblem> },
     #[error("the data exceeds the limit of {} numbers", super::MOST_VALUES)]
     TooLarge,
+    #[error("an array exceeds the limit of {MAX_RANK} axes")]
+    TooManyAxes,
+    #[error("{0} by {1} pixels exceed the limit of {MOST_PIXELS}")]
+    TooManyPixels(usize, usize),
 }
 
 /// Makes a [`DataProblem::Damaged`] of a library's error or a text.

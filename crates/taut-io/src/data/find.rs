@@ -1,7 +1,7 @@
 //! Which files make a data set. Extensions give the format, and words in a name give its split
 //! and tell samples from labels.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
@@ -53,7 +53,7 @@ pub(super) fn sources(path: &Path) -> std::result::Result<Vec<Source>, DataError
             in_folder(path)?
         } else {
             let folder = path.parent().filter(|it| it != &Path::new("")).unwrap_or(Path::new("."));
-            in_file(path, &entries(folder)?, true)?
+            in_file(path, &Partners::among_files(&entries(folder)?), true)?
         };
         if found.iter().any(|it| it.split == Some(Split::Test) && !it.is_validation) {
             found.retain(|it| !it.is_validation);
@@ -76,7 +76,7 @@ fn check_is_one_set(found: &[Source]) -> Result<()> {
             return several(first, source);
         }
         let is_batch = matches!(source.format, Format::Cifar);
-        if let Some(rival) = found[..at].iter().find(|it| !is_batch && it.split == source.split) {
+        if !is_batch && let Some(rival) = found[..at].iter().find(|it| it.split == source.split) {
             return several(rival, source);
         }
     }
@@ -91,8 +91,9 @@ fn in_folder(folder: &Path) -> Result<Vec<Source>> {
     let is_unpacked = |path: &Path| {
         path.extension().is_some_and(|end| end == "gz") && path.with_extension("").is_file()
     };
+    let partners = Partners::among_files(&files);
     for file in files.iter().filter(|file| !is_unpacked(file)) {
-        found.extend(in_file(file, &files, false)?);
+        found.extend(in_file(file, &partners, false)?);
     }
     if !found.is_empty() {
         return Ok(found);
@@ -122,26 +123,26 @@ fn in_folder(folder: &Path) -> Result<Vec<Source>> {
     Ok(if classes.is_empty() { found } else { roots.iter().map(images).collect() })
 }
 
-/// The sources that start at the file `path`. Labels are among `neighbours`. A file that the user
+/// The sources that start at the file `path`. Labels are among `partners`. A file that the user
 /// named is a table, unless it is something else.
-fn in_file(path: &Path, neighbours: &[PathBuf], is_named: bool) -> Result<Vec<Source>> {
+fn in_file(path: &Path, partners: &Partners, is_named: bool) -> Result<Vec<Source>> {
     let own = name(path);
     let lower = own.to_lowercase();
     let extension = lower.trim_end_matches(".gz").rsplit('.').next().unwrap_or_default();
     let paired = |format: fn(PathBuf) -> Format| {
-        let names: Vec<String> = neighbours.iter().map(|path| name(path)).collect();
         if is_labels(&own) && !is_named {
             return Ok(Vec::new());
         }
-        let labels = path.with_file_name(labels_of(&own, &names)?);
+        let labels = path.with_file_name(partners.labels_of(&own)?);
         Ok(vec![Source::new(path, &own, format(labels))])
     };
     match extension {
         "npy" => paired(|labels| Format::Npy { labels }),
         "npz" => {
             let names = numpy::members(path)?;
+            let partners = Partners::among(names.iter().cloned());
             let source = |samples: &String| {
-                let labels = labels_of(samples, &names)?.to_owned();
+                let labels = partners.labels_of(samples)?.to_owned();
                 let format = Format::Npz { samples: samples.clone(), labels };
                 Ok(Source::new(path, &format!("{own} {samples}"), format))
             };
@@ -165,16 +166,30 @@ fn is_labels(name: &str) -> bool {
     name == "arr_1.npy" || words(name).iter().any(|word| LABELS.contains(&word.as_str()))
 }
 
-/// The one of `names` that differs from `samples` only in saying labels.
-fn labels_of<'a>(samples: &str, names: &'a [String]) -> Result<&'a str> {
-    let rest = |name: &str| {
+/// The names that say labels, by the rest of their words.
+struct Partners(HashMap<Vec<String>, String>);
+
+impl Partners {
+    fn among(names: impl DoubleEndedIterator<Item = String>) -> Self {
+        // Of two with the same words, the first stays.
+        Self(names.rev().filter(|name| is_labels(name)).map(|it| (Self::rest(&it), it)).collect())
+    }
+
+    fn among_files(paths: &[PathBuf]) -> Self {
+        Self::among(paths.iter().map(|path| name(path)))
+    }
+
+    /// The name that differs from `samples` only in saying labels.
+    fn labels_of(&self, samples: &str) -> Result<&str> {
+        let partner = self.0.get(&Self::rest(samples)).filter(|_| !is_labels(samples));
+        partner.map(String::as_str).ok_or_else(|| DataProblem::Unpaired(samples.to_owned()))
+    }
+
+    fn rest(name: &str) -> Vec<String> {
         let mut words = words(&name.replace("arr_0.", ".").replace("arr_1.", "."));
-        words.retain(|word| ![SAMPLES, LABELS, &["gz"]].concat().contains(&word.as_str()));
+        words.retain(|word| ![SAMPLES, LABELS, &["gz"]].iter().any(|it| it.contains(&&**word)));
         words
-    };
-    let fits = |name: &&String| *name != samples && is_labels(name) && rest(name) == rest(samples);
-    let partner = names.iter().find(fits).filter(|_| !is_labels(samples));
-    partner.map(String::as_str).ok_or_else(|| DataProblem::Unpaired(samples.to_owned()))
+    }
 }
 
 /// The words of a name, in lower case. `trainX` has two.

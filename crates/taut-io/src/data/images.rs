@@ -11,6 +11,7 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use super::array::{Array, count};
 use super::error::{DataProblem, Result, damaged};
 use super::find::entries;
+use crate::limits::MOST_PIXELS;
 
 /// What file managers leave beside pictures, and the lists of boxes in Tiny ImageNet.
 const NO_PICTURES: [&str; 3] = ["db", "ini", "txt"];
@@ -26,6 +27,8 @@ struct Picture {
 /// class, so that the first few are a fair sample.
 pub(super) fn read(folder: &Path, classes: &[String]) -> Result<(Array, Array)> {
     let mut files = Vec::new();
+    // Classes that are all numbers are their own labels.
+    let numbers: Option<Vec<u16>> = classes.iter().map(|name| name.parse().ok()).collect();
     for (label, class) in classes.iter().enumerate().filter(|it| folder.join(it.1).is_dir()) {
         let mut paths = Vec::new();
         for path in entries(&folder.join(class))? {
@@ -34,7 +37,7 @@ pub(super) fn read(folder: &Path, classes: &[String]) -> Result<(Array, Array)> 
         paths.retain(|path| {
             !NO_PICTURES.iter().any(|it| path.extension().is_some_and(|end| end == *it))
         });
-        let label = class_number(classes, class).unwrap_or(label as f32);
+        let label = numbers.as_ref().map_or(label as f32, |numbers| numbers[label].into());
         files.extend(paths.into_iter().enumerate().map(|(turn, path)| (turn, label, path)));
     }
     files.sort_by_key(|file| file.0);
@@ -62,10 +65,12 @@ pub(super) fn read(folder: &Path, classes: &[String]) -> Result<(Array, Array)> 
     Ok((samples, Array::new(vec![files.len()], files.iter().map(|file| file.1).collect())))
 }
 
-/// The label that `class` spells, if all the classes are numbers.
-fn class_number(classes: &[String], class: &str) -> Option<f32> {
-    let are_numbers = classes.iter().all(|name| name.parse::<u16>().is_ok());
-    class.parse().ok().filter(|_| are_numbers)
+/// A header of a few bytes says how much memory the decoder takes.
+fn check_size(width: usize, height: usize) -> Result<()> {
+    match width.saturating_mul(height) {
+        0..=MOST_PIXELS => Ok(()),
+        _ => Err(DataProblem::TooManyPixels(width, height)),
+    }
 }
 
 fn decode(path: &Path) -> Result<Picture> {
@@ -73,6 +78,8 @@ fn decode(path: &Path) -> Result<Picture> {
     let (size, is_grey, data) = if bytes.starts_with(b"\x89PNG") {
         let mut decoder = png::Decoder::new(Cursor::new(&bytes[..]));
         decoder.set_transformations(Transformations::normalize_to_color8());
+        let header = decoder.read_header_info().map_err(damaged("a PNG picture"))?;
+        check_size(header.width as usize, header.height as usize)?;
         let mut reader = decoder.read_info().map_err(damaged("a PNG picture"))?;
         let mut data = vec![0; count(&[reader.output_buffer_size().unwrap_or(usize::MAX)])?];
         let frame = reader.next_frame(&mut data).map_err(damaged("a PNG picture"))?;
@@ -80,11 +87,14 @@ fn decode(path: &Path) -> Result<Picture> {
         ([frame.height as usize, frame.width as usize], frame.color_type.samples() < 3, data)
     } else {
         let mut decoder = JpegDecoder::new(ZCursor::new(&bytes[..]));
-        let data = decoder.decode().map_err(damaged("a PNG or JPEG picture"))?;
-        let info = decoder.info().expect("the picture has been decoded");
+        decoder.decode_headers().map_err(damaged("a PNG or JPEG picture"))?;
+        let info = decoder.info().expect("the headers have been decoded");
+        check_size(info.width.into(), info.height.into())?;
+        let data = decoder.decode().map_err(damaged("a JPEG picture"))?;
         ([info.height.into(), info.width.into()], info.components == 1, data)
     };
-    let step = data.len().checked_div(size[0] * size[1]).ok_or(DataProblem::Empty)?;
+    let step = data.len().checked_div(size[0] * size[1]).filter(|&step| step > 0);
+    let step = step.ok_or(DataProblem::Empty)?;
     let rgb = |pixel: &[u8]| pixel.first_chunk().copied().unwrap_or([pixel[0]; 3]);
     Ok(Picture { size, is_grey, rgb: data.chunks(step).map(rgb).collect() })
 }

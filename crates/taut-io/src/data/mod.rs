@@ -18,9 +18,7 @@ pub use self::error::{DataError, DataProblem};
 use self::find::{Format, Source};
 pub use self::images::write_png;
 pub use self::set::{DataSet, Mismatch, Normalise};
-
-/// The most numbers that a data set may hold: 8 GiB of `f32`.
-const MOST_VALUES: usize = 1 << 31;
+use crate::limits::{DATA_BYTES, MOST_VALUES};
 
 /// A part of a data set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,9 +59,8 @@ impl DataFiles {
 
     /// Reads `split` if there are both, and otherwise all there is.
     pub fn read(&self, split: Split, hints: &Hints) -> Result<DataSet, DataError> {
-        let wanted = |source: &&Source| {
-            !self.has_both_splits() || source.split.unwrap_or(Split::Train) == split
-        };
+        let has_both = self.has_both_splits();
+        let wanted = |source: &&Source| !has_both || source.split.unwrap_or(Split::Train) == split;
         let mut whole: Option<(Array, Vec<u32>)> = None;
         for source in self.sources.iter().filter(wanted) {
             let append = || {
@@ -71,7 +68,10 @@ impl DataFiles {
                 let labels = labels.into_labels(samples.rows())?;
                 Ok(match whole {
                     None => (samples, labels),
-                    Some((all, earlier)) => (all.append(samples)?, [earlier, labels].concat()),
+                    Some((all, mut earlier)) => {
+                        earlier.extend(labels);
+                        (all.append(samples)?, earlier)
+                    }
                 })
             };
             whole = Some(append().map_err(DataError::at(&source.path))?);
@@ -83,7 +83,7 @@ impl DataFiles {
 
     fn read_source(&self, source: &Source, hints: &Hints) -> error::Result<(Array, Array)> {
         let path = &source.path;
-        let bytes = |path| crate::source::read(path).map_err(Box::new);
+        let bytes = |path| crate::source::read_up_to(path, DATA_BYTES).map_err(Box::new);
         match &source.format {
             Format::Idx { labels } => {
                 Ok((binary::idx(&bytes(path)?)?, binary::idx(&bytes(labels)?)?))

@@ -9,10 +9,14 @@ use super::error::{DataProblem, Result, damaged};
 const SEPARATORS: [u8; 5] = [b' ', b',', b'|', b';', b'\t'];
 /// The separator is told from this many rows.
 const FIRST_ROWS: usize = 50;
+/// The most rows above the first sample.
+const MOST_TITLES: usize = 10_000;
 const LABEL_NAMES: [&str; 8] =
     ["label", "labels", "class", "target", "y", "category", "digit", "species"];
 /// Columns that number the rows. pandas writes its index under no name, or under the last one.
 const INDEX_NAMES: [&str; 4] = ["", "id", "index", "unnamed: 0"];
+
+const LACK: &str = "holds a label and values, all as numbers";
 
 /// The samples and their labels. `label_column` is a name in the header or a position from 1.
 pub(super) fn read(bytes: &[u8], label_column: Option<&str>) -> Result<(Array, Array)> {
@@ -28,20 +32,25 @@ pub(super) fn read(bytes: &[u8], label_column: Option<&str>) -> Result<(Array, A
     let mut rows = sheet.rows().peekable();
     let mut above = Vec::new();
     while let Some(row) = rows.next_if(|row| !sheet.is_data(row) || is_header(row)) {
+        if above.len() == MOST_TITLES {
+            let message = format!("none of the first {MOST_TITLES} rows {LACK}");
+            return Err(sheet.fault(&above[1], message));
+        }
         above.push(row);
     }
     let Some(first) = rows.peek() else {
         let row = above.get(1).ok_or(DataProblem::Empty)?;
-        return Err(sheet.fault(row, "no row holds a label and values, all as numbers".into()));
+        return Err(sheet.fault(row, format!("no row {LACK}")));
     };
     // What stands above the header is a title. A row with a number in it is a faulty sample.
-    if let Some(row) = above.iter().find(|row| sheet.is_faulty_data(row, filled(first))) {
+    let first_width = filled(first);
+    if let Some(row) = above.iter().find(|row| sheet.is_faulty_data(row, first_width)) {
         let cell = row.iter().find(|cell| sheet.number(cell).is_none()).unwrap_or_default();
         return Err(sheet.fault(row, format!("{cell:?} is not a number")));
     }
     let header = above.pop().filter(|row| filled(row) > 1).unwrap_or_default();
     let names: Vec<String> = header.iter().map(|name| tidy(name).to_lowercase()).collect();
-    let width = filled(first).max(filled(&header));
+    let width = first_width.max(filled(&header));
     let is_index = |at: &usize| names.get(*at).is_some_and(|it| INDEX_NAMES.contains(&it.as_str()));
     let is_blank = |row: &StringRecord, at: usize| row.get(at).is_none_or(|it| tidy(it).is_empty());
     // A column that is empty in the first sample is left out, and must be empty in all.
@@ -61,14 +70,15 @@ pub(super) fn read(bytes: &[u8], label_column: Option<&str>) -> Result<(Array, A
 
     let mut values = Vec::new();
     for row in rows {
-        if let Some(at) = unused.iter().find(|&&at| !is_blank(&row, at)) {
+        let mut present = unused.iter().take_while(|&&at| at < row.len());
+        if let Some(at) = present.find(|&&at| !is_blank(&row, at)) {
             return Err(sheet.fault(&first, format!("the cell in column {} is empty", at + 1)));
         }
         if filled(&row) > width || columns.iter().any(|&at| at >= row.len()) {
             let message = format!("the row has {} cells, but {width} are expected", filled(&row));
             return Err(sheet.fault(&row, message));
         }
-        count(&[values.len()])?;
+        count(&[values.len() + columns.len()])?;
         for &at in &columns {
             let fault = || {
                 let message = format!("{:?} in column {} is not a number", &row[at], at + 1);

@@ -141,3 +141,43 @@ fn faults_are_named() {
     assert!(matches!(set.fit(&[1, 3], 4), Err(Mismatch::Shape { .. })));
     assert!(matches!(set.fit(&[1, 2], 3), Err(Mismatch::Label { label: 3, .. })));
 }
+
+#[test]
+fn numpy_types_in_either_byte_order() {
+    let labels = ("y.npy", npy("|b1", "False", "1L,", &[1]));
+    for (kind, data) in [
+        (">i2", &(-2i16).to_be_bytes()[..]),
+        ("<i8", &(-2i64).to_le_bytes()),
+        ("<f4", &(-2f32).to_le_bytes()),
+        (">f8", &(-2f64).to_be_bytes()),
+    ] {
+        let files = folder(&[("x.npy", npy(kind, "False", "1, 1", data)), labels.clone()]);
+        assert_eq!(read(&files, Split::Train), Ok(DataSet::new(vec![1], vec![-2.0], vec![1])));
+    }
+}
+
+#[test]
+fn headers_cannot_ask_for_any_amount() {
+    let of = |files: &[(&str, Vec<u8>)]| read(&folder(files), Split::Train);
+    let array = |bytes| of(&[("x.npy", bytes), ("y.npy", vec![])]);
+    let shaped = |shape: &str| array(npy("|u1", "False", shape, &[0]));
+    let picture = |bytes: Vec<u8>| of(&[("a/1", bytes.clone()), ("b/1", bytes)]);
+    let mut wide = Vec::new();
+    ::png::Encoder::new(&mut wide, 40_000, 40_000).write_header().unwrap();
+    let jpeg =
+        b"\xff\xd8\xff\xc0\0\x0b\x08\x40\0\x40\0\x01\x01\x11\0\xff\xda\0\x08\x01\x01\0\0\x3f\0";
+    for (result, phrase) in [
+        (array(b"\x93NUMPY\x02\0\xff\xff\xff\xff".into()), "limit of 10000 bytes"),
+        (shaped(&"(".repeat(9_000)), "no plain type, order and shape"),
+        (shaped("4294967296, 4294967296"), "limit of 2147483648 numbers"),
+        (shaped(&"1,".repeat(33)), "limit of 32 axes"),
+        (shaped("2147483648,"), "1 bytes of data, but its shape needs 2147483648"),
+        (array(npy("|O", "False", "1,", &[0])), "its type is \"|O\""),
+        (picture(wide), "40000 by 40000 pixels exceed"),
+        (picture(jpeg.into()), "16384 by 16384 pixels exceed"),
+        (table(&"a,b\n".repeat(10_001)), "line 2: none of the first 10000 rows"),
+    ] {
+        let message = result.unwrap_err();
+        assert!(message.contains(phrase), "no `{phrase}` in: {message}");
+    }
+}

@@ -13,8 +13,9 @@ use taut_core::{Activation, Graph, Head, Interval, Matrix, NodeId, Op, Precision
 
 pub use self::patterns::Comparison;
 use self::sources::{Sources, renumber};
+use super::budget::{Budget, NODE_COST};
 use super::fault::{Problem, Result, ensure, invalid, unsupported};
-use super::shape::{self, MAX_ENTRIES};
+use super::shape;
 use super::tensor::{Cell, Tensor, Type};
 
 /// About the matrix entries and elements that a maximum, a clip or a softmax takes for each operand.
@@ -23,26 +24,25 @@ const LOWERED_COST: usize = 8;
 /// A graph under construction.
 pub struct Builder {
     graph: Graph,
-    /// The matrix entries and elements made so far.
-    spent: usize,
+    budget: Budget,
     /// What each element of a node that stands for comparisons says.
     comparisons: BTreeMap<NodeId, Vec<Comparison>>,
 }
 
 impl Builder {
-    pub fn new(graph: Graph) -> Self {
-        Self { graph, spent: 0, comparisons: BTreeMap::new() }
+    pub fn new(graph: Graph, budget: Budget) -> Self {
+        Self { graph, budget, comparisons: BTreeMap::new() }
     }
 
     /// Accounts for `entries` more matrix entries or elements, before they are made.
     pub fn spend(&mut self, entries: usize) -> Result<()> {
-        self.spent = self.spent.saturating_add(entries);
-        ensure!(!self.is_exhausted(), Problem::NetworkTooLarge);
-        Ok(())
+        self.budget.spend(entries)
     }
 
-    pub fn is_exhausted(&self) -> bool {
-        self.spent > MAX_ENTRIES
+    /// Accounts for the elements of a node, or of the constant that it folds to.
+    fn spend_on_node(&mut self, shape: &[usize]) -> Result<()> {
+        shape::count(shape)?;
+        self.spend(NODE_COST * shape::span(shape))
     }
 
     /// Refuses a value that depends on the input unless it has the one type in which a run rounds.
@@ -62,6 +62,7 @@ impl Builder {
         bias: Vec<f64>,
         shape: Vec<usize>,
     ) -> Result<Tensor> {
+        self.spend_on_node(&shape)?;
         if input.is_constant() {
             let values = input.reals("operand")?;
             let fold = |(row, bias)| input.kind.real(matrix.row(row).dot(&values) + bias);
@@ -92,6 +93,7 @@ impl Builder {
         shape: Vec<usize>,
         rows: &[[(f64, Cell); N]],
     ) -> Result<Tensor> {
+        self.spend_on_node(&shape)?;
         let only_term = |row: &[(f64, Cell); N]| {
             let mut terms = row.iter().filter(|term| term.0 != 0.0 && term.1 != Cell::Real(0.0));
             match (terms.next(), terms.next()) {
@@ -191,6 +193,7 @@ impl Builder {
         shape: Vec<usize>,
         push: impl FnOnce(&mut Graph, NodeId) -> NodeId,
     ) -> Result<Tensor> {
+        self.spend_on_node(&shape)?;
         if input.is_constant() {
             let values = input.reals("operand")?;
             let mut alone = Graph::new(values.len(), self.graph.precision());
@@ -209,6 +212,7 @@ impl Builder {
 
     /// The float tensor `input` as a node of its own, so that even its constants are not folded.
     pub fn pinned(&mut self, input: &Tensor) -> Result<Tensor> {
+        self.spend_on_node(input.shape())?;
         view(self.materialise(&input.cells()?), 0, input.kind, input.shape().to_vec())
     }
 

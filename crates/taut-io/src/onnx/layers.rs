@@ -3,10 +3,9 @@
 //! The verifier's reader runs alongside. It checks each node, folds constants, and knows every
 //! shape and where a rearrangement puts each element.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use prost::Message;
 use taut_core::Head;
 
 use super::call::{Call, required};
@@ -15,13 +14,13 @@ use super::ops::{self, Operator};
 use super::stored::Store;
 use super::tensor::{Cell, Tensor};
 use super::usage::Usage;
-use super::{Scope, order, proto, signature};
+use super::{Scope, decode, order, proto, signature};
 use crate::layers::{LayerOp, Linear, Model, Slopes, Window};
 use crate::{Error, ErrorKind, source};
 
 /// The shape of the input of the ONNX model at `path`, if it is one and has just one input.
 pub fn read_input_shape(path: &Path) -> Option<Vec<usize>> {
-    let graph = proto::Model::decode(source::read(path).ok()?).ok()?.graph?;
+    let graph = decode::model(source::read(path).ok()?).ok()?.graph?;
     Some(signature(only_input(&graph)?).ok()?.1)
 }
 
@@ -32,7 +31,7 @@ pub fn read_layers(path: &Path) -> std::result::Result<Model, Error> {
     let read = || -> std::result::Result<Model, ErrorKind> {
         // This reports every fault of the model at once, in the verifier's words.
         super::parse(bytes.clone(), path)?;
-        let file = proto::Model::decode(bytes).expect("it has been parsed");
+        let file = decode::model(bytes).expect("it has been parsed");
         let standard = file.operator_sets.iter().filter(|set| proto::is_standard(&set.domain));
         let opset = standard.map(|set| set.version).max().unwrap_or_default();
         Ok(translate(&file.graph.unwrap_or_default(), opset, Store::new(path))?)
@@ -41,8 +40,8 @@ pub fn read_layers(path: &Path) -> std::result::Result<Model, Error> {
 }
 
 fn only_input(graph: &proto::Graph) -> Option<&proto::ValueInfo> {
-    let is_given = |name: &String| graph.initializers.iter().any(|stored| stored.name == *name);
-    let mut inputs = graph.inputs.iter().filter(|input| !is_given(&input.name));
+    let given: HashSet<&String> = graph.initializers.iter().map(|stored| &stored.name).collect();
+    let mut inputs = graph.inputs.iter().filter(|input| !given.contains(&input.name));
     inputs.next().filter(|_| inputs.next().is_none())
 }
 
@@ -73,6 +72,8 @@ fn translate(graph: &proto::Graph, opset: i64, store: Store) -> std::result::Res
                     store: &scope.store,
                     usage: &scope.usage,
                 };
+                // A layer has a dense copy of its constants.
+                builder.spend(call.inputs.iter().flatten().map(|input| input.len()).sum())?;
                 let read = node.inputs.iter().enumerate();
                 let read = read.filter_map(|(at, name)| Some((at, *values.get(name.as_str())?)));
                 let read: Vec<(usize, usize)> = read.collect();
@@ -99,6 +100,7 @@ fn append(
     let refusal = || unsupported!("training through this use of the operator");
     let &(at, source) = read.first().filter(|_| model.head.is_none()).ok_or_else(refusal)?;
     let (input, shape) = (call.input(at)?, sample_shape(result.shape()));
+    ensure!(input.len() > 0 && result.len() > 0, unsupported!("training with an empty tensor"));
     let constant = |index| singles(&call.input(index)?.broadcast(result.shape())?);
     let same = |value: f32| vec![value; result.len()];
     let is_elementwise = model.shape(source) == shape;

@@ -3,8 +3,10 @@
 //! The model is run once on tensors of symbols. Constants fold, rearrangements only move symbols
 //! about, and each operator that does arithmetic on the input appends nodes with its own weights.
 
+mod budget;
 mod builder;
 mod call;
+mod decode;
 mod fault;
 mod half;
 pub(crate) mod interface;
@@ -26,9 +28,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use bytes::Bytes;
-use prost::Message;
 use taut_core::{Graph, Precision};
 
+use self::budget::READS_PER_ENTRY;
 use self::builder::Builder;
 use self::call::Call;
 pub use self::fault::{Fault, Faults, Problem};
@@ -38,6 +40,9 @@ use self::stored::Store;
 use self::tensor::{Cell, Tensor, Type};
 use self::usage::Usage;
 use crate::ErrorKind;
+
+/// After this many nodes have failed, the rest are only looked up, as each failure may be slow.
+const MOST_ATTEMPTS: usize = 20;
 
 /// The network in `bytes`, which were read from `path`.
 pub(crate) fn parse(bytes: Bytes, path: &Path) -> Result<Graph, ErrorKind> {
@@ -50,8 +55,7 @@ pub(crate) fn parse_adapted(
     path: &Path,
     adapt: impl FnOnce(&mut proto::Graph) -> Result<(), ErrorKind>,
 ) -> Result<(Graph, Interface), ErrorKind> {
-    let mut model =
-        proto::Model::decode(bytes).map_err(|error| ErrorKind::NotOnnx(error.to_string()))?;
+    let mut model = decode::model(bytes)?;
     // A file that is cut off between two fields still decodes.
     let lacks = |part| ErrorKind::NotOnnx(format!("it has no {part}"));
     let graph = model.graph.as_mut().ok_or_else(|| lacks("graph"))?;
@@ -68,8 +72,15 @@ fn lower(graph: &proto::Graph, opset: i64, store: Store) -> Result<(Graph, Inter
     let mut builder = scope.declare_inputs(graph)?;
     let mut faults = scope.declare_initializers(graph);
     for index in order {
+        if scope.store.budget.is_exhausted() {
+            break;
+        }
         let node = &graph.nodes[index];
-        let results = scope.run(&mut builder, node).unwrap_or_else(|problem| {
+        let results = match faults.len() < MOST_ATTEMPTS {
+            true => scope.run(&mut builder, node),
+            false => ops::find(node).map(|_| None),
+        };
+        let results = results.unwrap_or_else(|problem| {
             faults.push(Fault { place: order::describe(graph, index), problem });
             None
         });
@@ -78,9 +89,6 @@ fn lower(graph: &proto::Graph, opset: i64, store: Store) -> Result<(Graph, Inter
             None => vec![None; node.outputs.len()],
         };
         scope.tensors.extend(node.outputs.iter().map(String::as_str).zip(results));
-        if builder.is_exhausted() {
-            break;
-        }
     }
     ensure!(faults.is_empty(), Faults(faults));
     Ok((builder.finish(&scope.outputs(graph)?), scope.interface(graph)))
@@ -131,7 +139,8 @@ impl<'a> Scope<'a> {
         let mut readers =
             graph.nodes.iter().filter(reads_input).filter(|it| it.operator != "Shape").peekable();
         let narrowed = readers.peek().is_some() && readers.all(narrows);
-        Ok(Builder::new(Graph::new(total, if narrowed { Precision::Single } else { precision })))
+        let graph = Graph::new(total, if narrowed { Precision::Single } else { precision });
+        Ok(Builder::new(graph, self.store.budget.clone()))
     }
 
     /// Decodes the initializers that are read.
@@ -142,6 +151,9 @@ impl<'a> Scope<'a> {
                 faults.push(Fault { place: format!("initializer {:?}", stored.name), problem });
             });
             self.tensors.insert(&stored.name, tensor.ok());
+            if self.store.budget.is_exhausted() {
+                break;
+            }
         }
         faults
     }
@@ -166,13 +178,16 @@ impl<'a> Scope<'a> {
                 return Ok(None);
             }
         }
+        for input in inputs.iter().flatten() {
+            builder.spend(shape::span(input.shape()) / READS_PER_ENTRY)?;
+        }
         let call = Call { node, inputs, opset: self.opset, store: &self.store, usage: &self.usage };
         let results = operator.lower(builder, &call)?;
         // Widening is exact, and a comparison is checked where it is used.
         for result in results.iter().filter(|it| !matches!(it.kind, Type::Float64 | Type::Bool)) {
             builder.check_operand(result)?;
         }
-        builder.spend(results.iter().map(Tensor::len).sum())?;
+        builder.spend(results.iter().map(|result| shape::span(result.shape())).sum())?;
         Ok(Some(results))
     }
 

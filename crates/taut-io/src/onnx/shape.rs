@@ -1,19 +1,16 @@
 //! Arithmetic on shapes and axes, and the limits on size.
 
 use super::fault::{Problem, Result, ensure, invalid, unsupported};
-
-/// The most elements in a tensor, other than a stored matrix that goes straight into a product.
-pub const MAX_ELEMENTS: usize = 1 << 25;
-
-/// The most matrix entries and computed elements in a whole network.
-pub const MAX_ENTRIES: usize = 1 << 28;
-
-/// The most axes of a tensor.
-pub const MAX_RANK: usize = 32;
+pub use crate::limits::{MAX_ELEMENTS, MAX_ENTRIES, MAX_RANK};
 
 /// The product of `sizes`, or `usize::MAX` if that is less.
 pub fn product(sizes: impl IntoIterator<Item = usize>) -> usize {
     sizes.into_iter().fold(1, usize::saturating_mul)
+}
+
+/// The number of elements in `shape` if no axis were empty, which is what a walk over it may cost.
+pub fn span(shape: &[usize]) -> usize {
+    product(shape.iter().map(|&size| size.max(1)))
 }
 
 /// The number of elements in `shape`, if it is within the limits.
@@ -21,8 +18,7 @@ pub fn product(sizes: impl IntoIterator<Item = usize>) -> usize {
 /// An empty axis does not excuse the others, so no part of a checked shape can overflow.
 pub fn count(shape: &[usize]) -> Result<usize> {
     ensure!(shape.len() <= MAX_RANK, unsupported!("a tensor of more than {MAX_RANK} axes"));
-    let span = product(shape.iter().map(|&size| size.max(1)));
-    ensure!(span <= MAX_ELEMENTS, Problem::TensorTooLarge(shape.to_vec()));
+    ensure!(span(shape) <= MAX_ELEMENTS, Problem::TensorTooLarge(shape.to_vec()));
     Ok(shape.iter().product())
 }
 

@@ -2,34 +2,42 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use bytes::Bytes;
 
+use super::budget::Budget;
 use super::fault::{Problem, Result, ensure, invalid};
 use super::tensor::{Cell, Tensor, Type};
 use super::weights::Packed;
 use super::{proto, shape};
+use crate::limits::FILE_BYTES;
 use crate::{Error, source};
 
 /// Decodes the stored tensors of one model.
 pub struct Store<'a> {
     folder: &'a Path,
-    /// The external files opened so far, by location.
-    files: RefCell<HashMap<String, Bytes>>,
+    /// The external files opened so far, by their real path.
+    files: RefCell<HashMap<PathBuf, Bytes>>,
+    pub budget: Budget,
 }
 
 impl<'a> Store<'a> {
     /// The store of the model at `path`.
     pub fn new(path: &'a Path) -> Self {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        Self { folder: folder.unwrap_or(Path::new(".")), files: RefCell::default() }
+        let folder = folder.unwrap_or(Path::new("."));
+        Self { folder, files: RefCell::default(), budget: Budget::default() }
     }
 
     pub fn decode(&self, stored: &proto::Tensor) -> Result<Tensor> {
         let kind = Type::from_code(stored.element_type.into())?;
         let shape = shape::sizes(&stored.dimensions)?;
         let raw = if stored.is_external { self.external(stored)? } else { stored.raw_data.clone() };
+        // Many tensors may point at the same external bytes, and these types are copied.
+        if !matches!(kind, Type::Float32 | Type::Float64) {
+            self.budget.spend(raw.len() / kind.width())?;
+        }
         if let Some(half) = kind.half() {
             let words = match raw.is_empty() {
                 true => stored.int32_data.iter().map(|&word| word.into()).collect(),
@@ -77,16 +85,19 @@ impl<'a> Store<'a> {
 
     /// The file at `location`. A model comes from anywhere, so it may only name its neighbours.
     fn open(&self, location: &str) -> Result<Bytes> {
-        if let Some(file) = self.files.borrow().get(location) {
-            return Ok(file.clone());
-        }
+        let outside = || invalid!("external data {location:?} is no file in the model's folder");
+        // Checked before the disk is, so that a model cannot even learn what exists elsewhere.
+        let descends = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        ensure!(Path::new(location).components().all(descends), outside());
         let external = |error| Problem::External(Box::new(error));
         let resolve = |path: &Path| path.canonicalize().map_err(|e| external(Error::new(path, e)));
         let path = resolve(&self.folder.join(location))?;
-        let inside = path.starts_with(resolve(self.folder)?) && path.is_file();
-        ensure!(inside, invalid!("external data {location:?} is no file in the model's folder"));
-        let file = source::read_verbatim(&path).map_err(external)?;
-        self.files.borrow_mut().insert(location.into(), file.clone());
+        if let Some(file) = self.files.borrow().get(&path) {
+            return Ok(file.clone());
+        }
+        ensure!(path.starts_with(resolve(self.folder)?) && path.is_file(), outside());
+        let file = source::read_verbatim(&path, FILE_BYTES).map_err(external)?;
+        self.files.borrow_mut().insert(path, file.clone());
         Ok(file)
     }
 }

@@ -54,6 +54,16 @@ impl Type {
         matches!(self, Self::Int32 | Self::Int64)
     }
 
+    /// The bytes of a stored element.
+    pub fn width(self) -> usize {
+        match self {
+            Self::Bool => 1,
+            Self::Float16 | Self::BFloat16 => 2,
+            Self::Float32 | Self::Int32 => 4,
+            Self::Float64 | Self::Int64 => 8,
+        }
+    }
+
     /// The format of a float type of 16 bits.
     pub fn half(self) -> Option<Half> {
         match self {

@@ -43,8 +43,9 @@ impl Arithmetic {
 
     /// The value of the numeral `word`.
     #[inline(always)]
-    pub fn constant(&self, word: &str) -> Result<Number, String> {
+    pub fn constant(&mut self, word: &str) -> Result<Number, String> {
         let number: Number = word.parse().map_err(|it| format!("{} is {it}", quoted(word)))?;
+        let number = self.budget.admit(number)?;
         self.rounded(number)
     }
 

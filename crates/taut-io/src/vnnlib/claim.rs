@@ -2,7 +2,7 @@
 
 use taut_core::{Atom, Formula, Number};
 
-use super::budget::Budget;
+use super::budget::{Budget, weight};
 use super::sum::Sum;
 
 /// The most levels of `And` and `Or` in a formula. Code that walks a formula recurses this deep.
@@ -20,7 +20,7 @@ pub struct Claim {
     pub formula: Formula,
     /// The levels of `And` and `Or`.
     depth: usize,
-    /// The number of nodes and terms.
+    /// The number of nodes and terms, with more for long fractions.
     size: usize,
 }
 
@@ -34,6 +34,7 @@ impl Claim {
     #[inline(always)]
     pub fn below(left: Sum, right: Sum, strict: bool, budget: &mut Budget) -> Result<Self, String> {
         if left.terms.is_empty() && right.terms.is_empty() {
+            budget.operate_on(&left.constant, &right.constant)?;
             let order = left.constant.cmp(&right.constant);
             return Ok(Self::constant(if strict { order.is_lt() } else { order.is_le() }));
         }
@@ -55,7 +56,12 @@ impl Claim {
 
     #[inline(always)]
     pub fn atom(atom: Atom) -> Self {
-        Self { size: atom.terms.len() + 1, formula: Formula::Atom(atom), depth: 0 }
+        let numbers = atom.terms.iter().map(|term| &term.1).chain([&atom.bound]);
+        Self {
+            size: numbers.map(|number| 1 + weight(number)).sum(),
+            formula: Formula::Atom(atom),
+            depth: 0,
+        }
     }
 
     /// The conjunction or disjunction of `claims`.

@@ -126,7 +126,7 @@ impl<'a> Evaluator<'a> {
     /// the stacks. Anything else, and any mistake, is left unread for the general path.
     #[inline(always)]
     fn plain_bound(
-        &self,
+        &mut self,
         relation: Relation,
         lexer: &mut Lexer<'a>,
         variables: &Variables,
@@ -141,6 +141,7 @@ impl<'a> Evaluator<'a> {
         let variable = variables.read(ahead.plain_word(), &mut ahead).ok()??;
         let word = Some(ahead.plain_word()).filter(|word| is_numeral(word))?;
         let bound = self.arithmetic.constant(word).ok().filter(|_| ahead.skip_byte(b')'))?;
+        self.arithmetic.budget.spend(2).ok()?;
         *lexer = ahead;
         let bound = if sign < 0.0 { -&bound } else { bound };
         Some(Atom { terms: vec![(variable, sign.into())], bound, strict })
@@ -152,6 +153,7 @@ impl<'a> Evaluator<'a> {
         lexer: &mut Lexer,
         variables: &Variables,
     ) -> Result<(), PropertyError> {
+        self.arithmetic.budget.spend(1).map_err(|cause| lexer.error(cause))?;
         let value = if self.is_inside(Head::Bindings) {
             Err(BINDING_FORM.into())
         } else if let Some(bound) = self.scope.get(word).and_then(|values| values.last()) {

@@ -7,9 +7,7 @@ use taut_core::{Precision, Witness};
 
 use super::PropertyError;
 use super::lexer::{Lexer, Token, keyword, quoted};
-
-/// The most elements that the inputs of all networks may have, and likewise the other tensors.
-const ELEMENT_LIMIT: usize = 1 << 31;
+use crate::limits::{MAX_ELEMENTS, MAX_RANK, MOST_LAYERS};
 
 const TYPES: &[(&str, Option<Precision>)] =
     &[("real", None), ("float32", Some(Precision::Single)), ("float64", Some(Precision::Double))];
@@ -232,6 +230,9 @@ impl<'a> Reader<'a> {
 
     fn tensor(&mut self, role: Role, lexer: &mut Lexer<'a>) -> Result<Tensor, PropertyError> {
         let name = new_name(lexer, &mut self.tensor_names)?.into();
+        if self.tensor_names.len() > MOST_LAYERS {
+            return Err(lexer.error(format!("the query passes the limit of {MOST_LAYERS} tensors")));
+        }
         let word = lexer.word("a type")?;
         let precision = keyword(TYPES, word).ok_or_else(|| {
             lexer.error(format!("the type must be real, float32 or float64, not {}", quoted(word)))
@@ -243,15 +244,19 @@ impl<'a> Reader<'a> {
             return Err(lexer.error(format!("{own} is mixed with {first}; {advice}")));
         }
         let mut shape = Vec::new();
-        if !lexer.list(|size| shape.push(size))? || shape.contains(&0) {
+        let push = |size| shape.extend((shape.len() <= MAX_RANK).then_some(size));
+        if !lexer.list(push)? || shape.contains(&0) {
             return Err(lexer.error("expected a shape of positive sizes, such as `[1,5]` or `[]`"));
+        }
+        if shape.len() > MAX_RANK {
+            return Err(lexer.error(format!("the shape passes the limit of {MAX_RANK} axes")));
         }
         let elements = &mut self.elements[usize::from(role != Role::Input)];
         let start = *elements;
         let count = shape.iter().fold(1usize, |count, &size| count.saturating_mul(size));
         *elements = start.saturating_add(count);
-        if *elements > ELEMENT_LIMIT {
-            let message = format!("the tensors pass the limit of {ELEMENT_LIMIT} elements");
+        if *elements > MAX_ELEMENTS {
+            let message = format!("the tensors pass the limit of {MAX_ELEMENTS} elements");
             return Err(lexer.error(message));
         }
         let onnx_name = (role == Role::Hidden)

@@ -3,7 +3,7 @@
 use taut_core::{Form, Number, Variable};
 
 use super::arithmetic::Products;
-use super::budget::Budget;
+use super::budget::{Budget, weight};
 
 /// `Σ coefficient * variable + constant`. Until it is collected, a variable may occur repeatedly.
 #[derive(Clone)]
@@ -34,7 +34,7 @@ impl Sum {
             std::mem::swap(&mut self.terms, &mut other.terms);
         }
         self.terms.append(&mut other.terms);
-        self.constant = budget.admit(&self.constant + &other.constant)?;
+        self.constant = budget.sum(&self.constant, &other.constant)?;
         Ok(self)
     }
 
@@ -45,7 +45,7 @@ impl Sum {
 
     #[inline(always)]
     pub fn negated(mut self, budget: &mut Budget) -> Result<Self, String> {
-        budget.spend(self.terms.len())?;
+        budget.spend(self.terms.len() + self.numbers().map(|it| weight(it)).sum::<usize>())?;
         self.numbers().for_each(|number| *number = -&*number);
         Ok(self)
     }
@@ -77,6 +77,7 @@ impl Sum {
         if !divisor.terms.is_empty() {
             return Err("division by a variable is not linear".into());
         }
+        budget.operate_on(&divisor.constant, &divisor.constant)?;
         self.scaled(&divisor.constant.reciprocal().ok_or("division by zero")?, budget)
     }
 
@@ -87,7 +88,7 @@ impl Sum {
         for index in 1..self.terms.len() {
             if self.terms[index - 1].0 == self.terms[index].0 {
                 let earlier = std::mem::replace(&mut self.terms[index - 1].1, 0.0.into());
-                self.terms[index].1 = budget.admit(&earlier + &self.terms[index].1)?;
+                self.terms[index].1 = budget.sum(&earlier, &self.terms[index].1)?;
             }
         }
         self.terms.retain(|term| !term.1.is_zero());
@@ -97,7 +98,7 @@ impl Sum {
     fn scaled(mut self, factor: &Number, budget: &mut Budget) -> Result<Self, String> {
         budget.spend(self.terms.len())?;
         for number in self.numbers() {
-            *number = budget.admit(factor * &*number)?;
+            *number = budget.product(factor, number)?;
         }
         Ok(self)
     }

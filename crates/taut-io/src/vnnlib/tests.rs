@@ -10,7 +10,9 @@ const DECLARATIONS: &str =
     "(declare-const X_0 Real)\n(declare-const X_1 Real)\n(declare-const Y_0 Real)\n";
 
 fn asserting(condition: &str) -> Result<Property, PropertyError> {
-    parse_property(&format!("{DECLARATIONS}(assert {condition})\n"))
+    let text = format!("{DECLARATIONS}(assert {condition})\n");
+    crate::seeds::keep("vnnlib", text.as_bytes());
+    parse_property(&text)
 }
 
 fn holds(formula: &Formula, [a, b, y]: [f64; 3]) -> bool {
@@ -215,4 +217,22 @@ fn blow_up_is_refused() {
     let mut many = String::new();
     (0..3_000).for_each(|number| write!(many, " {number}").unwrap());
     refused(asserting(&format!("(distinct{many})")), 4, "expands past the limit");
+}
+
+#[test]
+fn long_fractions_count_by_their_length() {
+    let tiny: String = (1..200).map(|digits| format!(" {digits}e-2000")).collect();
+    refused(asserting(&format!("(distinct{tiny})")), 4, "expands past the limit");
+    // Each negation would copy the fraction in all 2^17 inequalities.
+    let copies = nested("(let ((a (or a a))) ", "(not a)", 17);
+    let long = format!("(let ((a (< X_0 (+ 1 1e-2000)))) {copies})");
+    refused(asserting(&long), 4, "expands past the limit");
+    assert!(asserting(&long.replace("1e-2000", "1e-20")).is_ok());
+}
+
+#[test]
+fn a_long_text_earns_no_terms_past_the_limit() {
+    let mut budget = budget::Budget::new(1 << 30);
+    assert_eq!(budget.spend(1 << 26), Ok(()));
+    assert!(budget.spend(1).unwrap_err().ends_with("the limit of 67108864 terms"));
 }

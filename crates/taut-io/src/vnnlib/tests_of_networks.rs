@@ -10,7 +10,9 @@ const HEADER: &str = "(vnnlib-version <2.0>)
     (declare-network g (equal-to f) (declare-input C real [2,3]) (declare-output D real []))\n";
 
 fn asserting(condition: &str) -> Result<Specification, PropertyError> {
-    parse_specification(&format!("{HEADER}(assert {condition})"))
+    let text = format!("{HEADER}(assert {condition})");
+    crate::seeds::keep("vnnlib", text.as_bytes());
+    parse_specification(&text)
 }
 
 #[test]
@@ -93,5 +95,14 @@ fn mistakes_are_refused_with_their_line() {
     }
     for end in (1..text.len()).filter(|&end| !text[..end].trim_end().ends_with("]))")) {
         assert!(parse_specification(&text[..end]).is_err(), "{}", &text[..end]);
+    }
+}
+
+#[test]
+fn shapes_that_no_model_may_have_are_refused() {
+    let many_axes = format!("[{}1]", "1,".repeat(32));
+    for (shape, cause) in [("[8192,8192]", "33554432 elements"), (&many_axes, "32 axes")] {
+        let error = parse_specification(&HEADER.replace("[2,3]", shape)).unwrap_err();
+        assert!(error.message.ends_with(cause), "{error}");
     }
 }

@@ -56,6 +56,7 @@ impl Builder {
     /// They refer to a node that only gives them a name. No arithmetic takes a boolean that depends
     /// on the input, and no output is one, so that node is always pruned.
     pub fn compare(&mut self, comparisons: Vec<Comparison>, shape: Vec<usize>) -> Result<Tensor> {
+        self.spend_on_node(&shape)?;
         let node = self.push_sums(&vec![[]; comparisons.len()]);
         self.comparisons.insert(node, comparisons);
         view(node, 0, Type::Bool, shape)

@@ -51,7 +51,7 @@ pub fn pad(call: &Call) -> Result<Tensor> {
             None => Pick::Fill(filler),
         };
         let picks: Vec<Pick> = (-before.max(0)..size + after.max(0)).map(pick).collect();
-        result = select::take(&result, axis, &picks)?;
+        result = select::take(call, &result, axis, &picks)?;
     }
     Ok(result)
 }

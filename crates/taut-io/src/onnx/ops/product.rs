@@ -10,6 +10,9 @@ use crate::onnx::shape;
 use crate::onnx::tensor::{self, Tensor};
 use crate::onnx::weights::Layout;
 
+/// The entries that take as much memory as an empty matrix.
+const MATRIX_COST: usize = 16;
+
 pub fn matmul(builder: &mut Builder, call: &Call) -> Result<Tensor> {
     let product =
         Product::new(Side::new(call.input(0)?, true)?, Side::new(call.input(1)?, false)?)?;
@@ -120,6 +123,7 @@ impl<'a> Product<'a> {
             return self.lower_bilinear(builder, bias);
         }
         shape::count(input.tensor.shape())?;
+        builder.spend(MATRIX_COST * shape::count(weights.batch)?)?;
         let mut matrices = weights.matrices()?;
         let pairs = weights.groups(&self.batch).into_iter().zip(input.groups(&self.batch));
         let pairs: Vec<(usize, usize)> = pairs.collect();

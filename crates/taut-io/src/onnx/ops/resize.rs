@@ -46,7 +46,7 @@ pub fn nearest(call: &Call) -> Result<Tensor> {
             Ok(Pick::At((nearest as usize).min(last)))
         };
         let picks = sources.into_iter().map(pick).collect::<Result<Vec<_>>>()?;
-        result = select::take(&result, axis, &picks)?;
+        result = select::take(call, &result, axis, &picks)?;
     }
     Ok(result)
 }
@@ -108,7 +108,8 @@ fn stretches(call: &Call) -> Result<Vec<Stretch>> {
                 other => return Err(unsupported!("the coordinate transformation {other:?}")),
             })
         };
-        let sources = (0..shape::count(&[output])?).map(source).collect::<Result<_>>()?;
+        call.store.budget.spend(shape::count(&[output])?)?;
+        let sources = (0..output).map(source).collect::<Result<_>>()?;
         stretches.push(Stretch { axis, scale, sources });
     }
     Ok(stretches)

@@ -17,10 +17,12 @@ pub enum Pick {
 }
 
 /// The tensor that holds `picks` along `axis`, and is like `input` along the others.
-pub fn take(input: &Tensor, axis: usize, picks: &[Pick]) -> Result<Tensor> {
+pub fn take(call: &Call, input: &Tensor, axis: usize, picks: &[Pick]) -> Result<Tensor> {
     let mut shape = input.shape().to_vec();
     let size = std::mem::replace(&mut shape[axis], picks.len());
     let mut result = Vec::with_capacity(shape::count(&shape)?);
+    // The next axis may shrink this again, so the operator's result does not tell its cost.
+    call.store.budget.spend(shape::span(&shape))?;
     let inner: usize = shape[axis + 1..].iter().product();
     let cells = input.cells()?;
     for outer in 0..shape[..axis].iter().product() {
@@ -42,7 +44,7 @@ pub fn gather(call: &Call) -> Result<Tensor> {
     let pick = |index| shape::position(index, input.shape()[axis], "index").map(Pick::At);
     let picks = indices.integers()?.into_iter().map(pick).collect::<Result<Vec<_>>>()?;
     let shape = [&input.shape()[..axis], indices.shape(), &input.shape()[axis + 1..]].concat();
-    take(input, axis, &picks)?.reshaped(shape)
+    take(call, input, axis, &picks)?.reshaped(shape)
 }
 
 pub fn slice(call: &Call) -> Result<Tensor> {
@@ -67,7 +69,7 @@ pub fn slice(call: &Call) -> Result<Tensor> {
                 positions.rev().step_by(stride).map(pick).collect()
             }
         };
-        result = take(&result, axis, &picks)?;
+        result = take(call, &result, axis, &picks)?;
     }
     Ok(result)
 }
@@ -143,9 +145,12 @@ pub fn tile(call: &Call) -> Result<Tensor> {
     let repeats = shape::sizes(&call.input(1)?.integers()?)?;
     ensure!(repeats.len() == result.rank(), invalid!("{repeats:?} is not a count for each axis"));
     for (axis, count) in repeats.into_iter().enumerate() {
+        if count == 1 {
+            continue;
+        }
         let size = result.shape()[axis];
         let picks = (0..size).map(Pick::At).cycle().take(shape::count(&[size, count])?);
-        result = take(&result, axis, &picks.collect::<Vec<_>>())?;
+        result = take(call, &result, axis, &picks.collect::<Vec<_>>())?;
     }
     Ok(result)
 }

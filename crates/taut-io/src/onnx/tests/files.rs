@@ -61,7 +61,30 @@ fn external_data_is_read_from_the_folder_of_the_model_alone() {
     assert_eq!(read("weights.bin", "4"), Ok(vec![5.0]));
     assert!(read("weights.bin", "9").unwrap_err().contains("too short"));
     assert!(read("absent.bin", "0").unwrap_err().contains("absent.bin"));
-    for outside in ["../weights.bin", outer.path().join("weights.bin").to_str().unwrap()] {
+    let absolute = outer.path().join("weights.bin");
+    let mut refused = vec!["../weights.bin", "../absent.bin", absolute.to_str().unwrap(), "."];
+    #[cfg(unix)]
+    {
+        let link = |target, name| std::os::unix::fs::symlink(target, inner.join(name)).unwrap();
+        link("weights.bin", "near");
+        assert_eq!(read("./near", "8"), Ok(vec![7.0]));
+        link("../weights.bin", "far");
+        link("..", "up");
+        link("/dev/null", "device");
+        let made = std::process::Command::new("mkfifo").arg(inner.join("pipe")).status();
+        assert!(made.unwrap().success());
+        refused.extend(["far", "up/weights.bin", "device", "pipe"]);
+    }
+    for outside in refused {
         assert!(read(outside, "4").unwrap_err().contains("no file in the model's folder"));
     }
+}
+
+#[test]
+fn a_file_past_the_limit_is_refused_unread() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("hole.onnx");
+    fs::File::create(&path).unwrap().set_len((2 << 30) + 1).unwrap();
+    let error = read_network(&path, Normalisation::Skip).unwrap_err();
+    assert!(error.to_string().ends_with("exceed the limit of 2 GiB"), "{error}");
 }

@@ -6,6 +6,7 @@ mod files;
 mod functions;
 mod images;
 mod interface;
+mod limits;
 mod refusals;
 mod types;
 mod views;
@@ -134,6 +135,7 @@ impl Model {
 }
 
 fn parse(bytes: Vec<u8>) -> Result<Graph, ErrorKind> {
+    crate::seeds::keep("onnx", &bytes);
     super::parse(bytes.into(), Path::new("model.onnx"))
 }
 

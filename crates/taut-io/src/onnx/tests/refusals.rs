@@ -75,6 +75,7 @@ fn damaged_files_never_panic() {
     let model = model.node("f g = Split e").with("axis", 3).node("h = Concat g f").with("axis", 3);
     let bytes = model.node("i = MatMul h w").node("y = ReduceMean i").with("axes", [1]).encode();
     assert!(parse(bytes.clone()).is_ok());
+    let parse = |bytes: Vec<u8>| crate::onnx::parse(bytes.into(), "model.onnx".as_ref());
     for at in 0..bytes.len() {
         assert!(parse(bytes[..at].to_vec()).is_err(), "cut at {at}");
         for byte in [0, 1, 3, 9, 0xff] {
