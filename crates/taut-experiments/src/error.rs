@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use taut_io::AtomicFile;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
@@ -29,8 +31,9 @@ impl Error {
     }
 }
 
-/// Writes a file, and makes its folder first.
+/// Writes a file whole or not at all, and makes its folder first.
 pub fn save(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folder.and_then(|()| fs::write(path, content)).map_err(Error::at(path))
+    let write = |()| AtomicFile::save(path, |out| out.write_all(content.as_ref()));
+    folder.and_then(write).map_err(Error::at(path))
 }

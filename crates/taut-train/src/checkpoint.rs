@@ -1,11 +1,12 @@
 //! The state of a run after each epoch, on disk.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::fs;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use candle_core::{Device, Tensor, safetensors};
+use candle_core::{Device, Tensor};
+use taut_io::AtomicFile;
 use taut_io::layers::{Model, write_layers};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -16,7 +17,6 @@ use crate::{Recipe, Trainer};
 
 const LATEST: &str = "latest.onnx";
 const STATE: &str = "taut-state";
-const PARTIAL: &str = "taut-partial";
 
 /// A folder of checkpoints. Each is named by a hash of the starting model, the recipe and the data,
 /// so a run picks up its own and never another's. `latest.onnx` is the model of the last epoch.
@@ -40,8 +40,8 @@ impl Checkpoints {
         let remove = || {
             for entry in fs::read_dir(&self.0)? {
                 let path = entry?.path();
-                let is_state = path.extension().is_some_and(|end| end == STATE || end == PARTIAL);
-                if is_state || path.ends_with(LATEST) {
+                let is_state = path.extension().is_some_and(|end| end == STATE);
+                if is_state || path.ends_with(LATEST) || AtomicFile::is_partial(&path) {
                     fs::remove_file(path)?;
                 }
             }
@@ -83,9 +83,11 @@ impl Slot {
             tensors.insert(format!("value {at}"), variable.as_detached_tensor());
             tensors.insert(format!("moments {at}"), Tensor::new(moments.to_vec(), &Device::Cpu)?);
         }
-        replace(&self.0, |path| safetensors::save(&tensors, path).map_err(io::Error::other))?;
+        replace(&self.0, |out| {
+            out.write_all(&safetensors::serialize(&tensors, None).map_err(io::Error::other)?)
+        })?;
         let model = network.model()?;
-        replace(&self.0.with_file_name(LATEST), |path| write_layers(&model, File::create(path)?))
+        replace(&self.0.with_file_name(LATEST), |out| write_layers(&model, out))
     }
 
     /// Loads the saved state, and returns its number of epochs; zero if there is none.
@@ -94,7 +96,7 @@ impl Slot {
             return Ok(0);
         }
         let mut restore = || -> candle_core::Result<usize> {
-            let tensors = safetensors::load(&self.0, &Device::Cpu)?;
+            let tensors = candle_core::safetensors::load(&self.0, &Device::Cpu)?;
             let get = |name: &str| {
                 tensors.get(name).ok_or_else(|| candle_core::Error::msg(name.to_owned()))
             };
@@ -114,7 +116,6 @@ impl Slot {
 }
 
 /// Replaces the file at `path` so that a kill at any moment leaves either the old one or the new.
-fn replace(path: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
-    let partial = path.with_extension(PARTIAL);
-    write(&partial).and_then(|()| fs::rename(&partial, path)).map_err(TrainError::at(path))
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    AtomicFile::save(path, write).map_err(TrainError::at(path))
 }

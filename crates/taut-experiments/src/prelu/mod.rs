@@ -4,7 +4,6 @@
 mod measure;
 mod report;
 
-use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
@@ -157,7 +156,7 @@ impl Arguments {
             let mut bytes = Vec::new();
             write_layers(&trainer.train(&start, &recipe)?, &mut bytes)
                 .map_err(Error::at(&network))?;
-            save_whole(&network, bytes)?;
+            save(&network, bytes)?;
         }
         let (model, mut test) = (read_layers(&network)?, test.clone());
         test.fit(&model.input, model.outputs()).map_err(Error::at(&self.data))?;
@@ -167,10 +166,7 @@ impl Arguments {
         let times = self.output.join(format!("times/{}-{asking}.csv", digest(&training)));
         if !times.exists() {
             eprintln!("verifying {}, seed {seed}", method.name);
-            save_whole(
-                &times,
-                measure::write(&measure::queries(&network, &test, radii, self)?).into(),
-            )?;
+            save(&times, measure::write(&measure::queries(&network, &test, radii, self)?))?;
         }
         Ok(Run { accuracy: trainer.accuracy(&model, &test)?, queries: measure::read(&times)? })
     }
@@ -180,11 +176,4 @@ fn digest(settings: &str) -> String {
     let mut hasher = DefaultHasher::new();
     settings.hash(&mut hasher);
     format!("{:016x}", hasher.finish())
-}
-
-/// Saves a file so that an interrupted run leaves none that looks finished.
-fn save_whole(path: &Path, bytes: Vec<u8>) -> Result<()> {
-    let partial = path.with_added_extension("partial");
-    save(&partial, bytes)?;
-    fs::rename(partial, path).map_err(Error::at(path))
 }

@@ -33,3 +33,18 @@ pub fn save(
 ) -> Result<(), Failure> {
     AtomicFile::save(path, write).map_err(Failure::at(path))
 }
+
+/// What writes the contents of a file.
+pub type Contents<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+
+/// Saves files that belong together. None is replaced until all are written, so that a full disk
+/// cannot leave a new one beside an old one.
+pub fn save_all<const N: usize>(files: [(&Path, Contents); N]) -> Result<(), Failure> {
+    let mut written = Vec::new();
+    for (path, write) in files {
+        let mut file = AtomicFile::create(path).map_err(Failure::at(path))?;
+        write(&mut file).and_then(|()| file.flush()).map_err(Failure::at(path))?;
+        written.push((path, file));
+    }
+    written.into_iter().try_for_each(|(path, file)| file.commit().map_err(Failure::at(path)))
+}

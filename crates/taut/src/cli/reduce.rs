@@ -79,8 +79,10 @@ fn for_property(arguments: &Arguments, query: &Path, path: &Path) -> Result<[Out
     let merging = arguments.merging.with_seed(arguments.seed);
     let after =
         crate::reduce(&before.0, &before.1, merging).map_err(|error| inputs.blame(error))?;
-    output::save(&arguments.output, |out| write_onnx(&after.0, out))?;
-    output::save(path, |out| write_property(&after.1, out))?;
+    output::save_all([
+        (&arguments.output, &|out| write_onnx(&after.0, out)),
+        (path, &|out| write_property(&after.1, out)),
+    ])?;
     let [before, after] = [before, after].map(|(graph, property)| {
         Outline::new(&graph, &property).map_err(|error| inputs.blame(error))
     });
