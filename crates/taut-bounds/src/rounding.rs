@@ -5,7 +5,7 @@
 //! `u = 2^-53`.
 
 /// Covers underflow. A coefficient can lose `2^-1074` in each of fewer than `2^64` operations,
-/// and that loss is later multiplied by at most the largest magnitude of a variable.
+/// and that loss is later multiplied by at most the largest magnitude of a variable or argument.
 pub(crate) const UNDERFLOW: f64 = 1e-280;
 
 /// While an error bound stays below this, nothing that it accounts for has overflowed.

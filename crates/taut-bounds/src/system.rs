@@ -246,6 +246,11 @@ impl System {
                     image.push_variable(variable, 1.0);
                     self.push_variable(kind.image(range));
                     self.neurons.push(Neuron { variable, kind, range });
+                    // A multiplier that underflows is multiplied by the argument, which may be far
+                    // larger than any value. An infinite one voids every sweep through its mass.
+                    if range.is_finite() {
+                        self.largest = self.largest.max(range.magnitude());
+                    }
                 }
             }
         }

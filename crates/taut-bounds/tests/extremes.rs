@@ -1,7 +1,7 @@
 //! Bounds hold where products underflow or roundings pile up.
 
 use taut_bounds::{Propagation, Propagator};
-use taut_core::{Activation, Deadline, Graph, Interval, Matrix, Op, Precision};
+use taut_core::{Activation, Deadline, Function, Graph, Interval, Matrix, Op, Precision};
 use taut_testkit::{encloses, exact_output};
 
 fn times(graph: &mut Graph, weight: f64) {
@@ -19,7 +19,8 @@ fn check(lower: f64, upper: f64, build: impl Fn(&mut Graph)) {
         let mut propagator = Propagator::new(method, &Deadline::default());
         let (system, _) = propagator.bound_graph(&graph, &[Interval::new(lower, upper)]);
         let range = propagator.ranges(&system, system.outputs())[0];
-        for input in [lower, upper] {
+        let near_upper = (0..20).map(|step| upper - (upper - lower) * 1e-6 * f64::from(step));
+        for input in near_upper.chain([lower]) {
             let nearly = graph.evaluate(&[input])[0];
             let output = &exact_output(&graph, &[input])[0];
             assert!(encloses(range, output), "{method:?}: {nearly:e} leaves {range:?}");
@@ -63,4 +64,18 @@ fn divisors_that_cancel_after_an_underflow() {
     check(0.0, 1.0, |graph| {
         [1e200, 1e200, 1e-200, 1e-200].into_iter().for_each(|divisor| divide(graph, divisor));
     });
+}
+
+/// The chord of the sine is so flat that its product with the reader's weight is subnormal.
+#[test]
+fn a_multiplier_that_underflows_on_a_huge_argument() {
+    for step in (1..60).step_by(3) {
+        let (weight, top) = (1e-34 * f64::from(step), 1.0 + f64::from(step) / 64.0);
+        check(0.0, top, |graph| {
+            times(graph, 2f64.powi(960));
+            let sine = graph.push_activation(graph.output(), Activation::Function(Function::Sin));
+            let weights = Matrix::dense(1, 2, vec![weight, 8.0 * weight]);
+            graph.push_affine(&[sine, Graph::INPUT], weights, vec![0.0]);
+        });
+    }
 }
