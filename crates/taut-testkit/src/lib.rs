@@ -42,7 +42,7 @@ pub use property::{MARGIN, random_property};
 pub use puzzle::Puzzle;
 pub use region::{random_region, sample, shrunk};
 pub use rounded::{output_enclosure, shuffled_run};
-pub use twins::{redundant, rescaled, shifted, widened};
+pub use twins::{mirrored, redundant, rescaled, shifted, widened};
 pub use variants::{convolutional, perceptron, pooled, scattered, smoothed};
 
 /// The generator behind [`rng`], whose output is the same on every platform.

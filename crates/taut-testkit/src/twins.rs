@@ -33,6 +33,19 @@ pub fn shifted(seed: u64, graph: &Graph) -> Graph {
     followed_by(front, graph)
 }
 
+/// `graph` behind `relu(x) - relu(-x)` for each input, with the second weight off by up to `noise`.
+pub fn mirrored(seed: u64, graph: &Graph, noise: f64) -> Graph {
+    let (mut rng, inputs) = (stream(seed, b"mirrored"), graph.inputs());
+    let mut front = Graph::new(inputs, Precision::Double);
+    let both = (0..2 * inputs).map(|at| [(at / 2, [1.0, -1.0][at % 2])]);
+    front.push_affine(&[Graph::INPUT], Matrix::from_rows(inputs, both), vec![0.0; 2 * inputs]);
+    let parts = front.push_activation(front.output(), Activation::RELU);
+    let sum = |at: usize| [(2 * at, 1.0), (2 * at + 1, noise * rng.random_range(-1.0..1.0) - 1.0)];
+    let sums = Matrix::from_rows(2 * inputs, (0..inputs).map(sum));
+    front.push_affine(&[parts], sums, vec![0.0; inputs]);
+    followed_by(front, graph)
+}
+
 fn followed_by(mut front: Graph, graph: &Graph) -> Graph {
     let outputs = front.push_side_by_side(&[(graph, front.output())]);
     front.set_output(outputs[0]);

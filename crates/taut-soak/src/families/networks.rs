@@ -5,8 +5,9 @@ use std::ops::RangeInclusive;
 use rand::RngExt;
 use taut::{Graph, Head, Interval, Region};
 use taut_testkit::{
-    Shape, TestRng, convolutional, curved_graph, decimal, perceptron, pooled, random_graph,
-    random_region, redundant, rescaled, scattered, shifted, shrunk, smoothed, widened, within,
+    Shape, TestRng, convolutional, curved_graph, decimal, mirrored, perceptron, pooled,
+    random_graph, random_region, redundant, rescaled, scattered, shifted, shrunk, smoothed,
+    widened, within,
 };
 
 use crate::landscape::Landscape;
@@ -30,10 +31,10 @@ fn small_graph(rng: &mut TestRng) -> Graph {
     }
 }
 
-/// `graph` with weights from 1e-30 to 1e30 or, more mildly, with digits that cancel.
+/// `graph` with weights from 1e-30 to 1e30, at times beyond, or, more mildly, with digits that cancel.
 fn distorted(graph: &Graph, rng: &mut TestRng) -> Graph {
     match rng.random_range(0..3) {
-        0 => scattered(rng.random(), graph, pick(rng, &[3, 10, 30])),
+        0 => scattered(rng.random(), graph, pick(rng, &[3, 10, 30, 30, 150])),
         1 => rescaled(rng.random(), graph, pick(rng, &[4, 15])),
         _ => shifted(rng.random(), graph),
     }
@@ -75,7 +76,11 @@ pub fn copies(seed: u64) -> Landscape {
     let rng = &mut stream(seed);
     let noise = pick(rng, &[0.0, 1e-15, 1e-7, 1e-4, 5e-4]);
     let (inputs, layers) = pick(rng, &[(1, 1), (1, 2), (1, 3), (2, 1)]);
-    Landscape::exact(redundant(seed, inputs, layers, noise), random_region(seed, inputs))
+    let graph = match rng.random_range(0..4) {
+        0 => mirrored(seed, &perceptron(seed, &[inputs, 3, 1]), pick(rng, &[0.0, 4e-7, 4e-7])),
+        _ => redundant(seed, inputs, layers, noise),
+    };
+    Landscape::exact(graph, random_region(seed, inputs))
 }
 
 /// Splitting and narrowing neurons: more than 16 and more than 64 inputs, with an exact maximum.

@@ -13,8 +13,9 @@ use taut_testkit::{Shape, TestRng, exact_output, random_graph};
 use crate::query::{Query, Subject, Truth};
 use crate::setup::pick;
 
-/// Two-way disjunctions that are too many to multiply out.
+/// Two-way disjunctions that are too many to multiply out, over outputs and over inputs.
 const FOLDED: usize = 11;
+const FOLDED_BOXES: usize = 17;
 
 /// A term of the query, and its exact value at the planted input.
 type Term = (String, BigRational);
@@ -37,8 +38,8 @@ pub fn query(rng: &mut TestRng) -> Query {
     }
 
     let (p, q) = (exact_output(&models[0], &a), exact_output(&models[1], &b));
-    let mut terms: Vec<Term> = vec![("P[0]".into(), p[0].clone()), ("P[1]".into(), p[1].clone())];
-    terms.push(("A[0]".into(), Number::from(a[0]).rational()));
+    let mut terms: Vec<Term> = vec![("A[0]".into(), Number::from(a[0]).rational())];
+    terms.extend([0, 1].map(|at| (format!("P[{at}]"), p[at].clone())));
     if rng.random_bool(0.2) {
         // A head keeps the order of the logits, and nothing else is asked of it.
         models[1].set_head(Head::Softmax);
@@ -50,8 +51,13 @@ pub fn query(rng: &mut TestRng) -> Query {
         ));
         terms.extend(rng.random_bool(0.3).then(|| ("(* P[0] Q[1])".into(), &p[0] * &q[1])));
     }
-    for _ in 0..pick(rng, &[1, 2, FOLDED]) {
-        let mut options = [true, false].map(|holds| comparison(rng, &terms, holds));
+    let (count, among) = match rng.random_range(0..10) {
+        0 => (FOLDED_BOXES, &terms[..1]),
+        1..5 => (FOLDED, &terms[1..]),
+        _ => (2, &terms[..]),
+    };
+    for _ in 0..count {
+        let mut options = [true, false].map(|holds| comparison(rng, among, holds));
         options.rotate_left(rng.random_range(0..2));
         assertions.push(format!("(or {})", options.join(" ")));
     }
