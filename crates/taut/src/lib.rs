@@ -26,6 +26,7 @@
 
 mod backends;
 mod cases;
+#[cfg(feature = "cli")]
 pub mod cli;
 mod error;
 mod export;
