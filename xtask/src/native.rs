@@ -1,5 +1,7 @@
-//! The native packages behind the features `highs` and `z3`.
+//! The native packages behind the features `highs` and `z3`, and the programs that tests drive.
 
+use std::env;
+use std::path::PathBuf;
 use std::process::Command;
 
 use crate::process::{Error, probe, run};
@@ -19,11 +21,30 @@ pub fn install() -> Result<(), Error> {
     }
 }
 
+/// Installs Debian's package of each program that is missing.
+pub fn install_programs(programs: &[(&str, &'static str)]) -> Result<(), Error> {
+    let missing = Vec::from_iter(programs.iter().filter(|it| find(it.0).is_none()).map(|it| it.1));
+    apt_install(&missing).map_err(|error| {
+        Error::Usage(format!("{error}\nRun:\n    sudo apt-get install {}", missing.join(" ")))
+    })
+}
+
+/// The path of `program`. A daemon's folder is not on every user's `PATH`.
+pub fn find(program: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = env::split_paths(&path).chain(["/usr/sbin".into()]);
+    folders.map(|folder| folder.join(program)).find(|path| path.is_file())
+}
+
 fn with_apt() -> Result<(), Error> {
     let missing = lacking(DEBIAN, |package| {
         probe("dpkg-query", &["--show", "--showformat=${db:Status-Status}\n", package])
             .is_some_and(|states| states.lines().any(|state| state == "installed"))
     });
+    apt_install(&missing).map_err(|_| advise("sudo apt-get install", &missing))
+}
+
+fn apt_install(missing: &[&str]) -> Result<(), Error> {
     if missing.is_empty() {
         return Ok(());
     }
@@ -38,8 +59,7 @@ fn with_apt() -> Result<(), Error> {
     if let Err(error) = run(apt_get().arg("update")) {
         eprintln!("warning: {error}");
     }
-    run(apt_get().args(["install", "--yes", "--no-install-recommends"]).args(&missing))
-        .map_err(|_| advise("sudo apt-get install", &missing))
+    run(apt_get().args(["install", "--yes", "--no-install-recommends"]).args(missing))
 }
 
 fn with_homebrew() -> Result<(), Error> {

@@ -16,6 +16,7 @@ mod output;
 mod reduce;
 mod robust;
 mod run;
+mod slurm;
 mod supports;
 #[cfg(feature = "train")]
 mod train;
@@ -27,6 +28,7 @@ use std::time::Instant;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use self::launcher::Invocation;
 pub use self::launcher::Launcher;
 use crate::cli::failure::{Failure, Status};
 
@@ -77,7 +79,8 @@ enum Command {
 /// `launcher`.
 pub fn main(words: impl IntoIterator<Item = OsString>, launcher: Option<Launcher>) -> ! {
     let start = Instant::now();
-    let status = dispatch(Cli::parse_from(words), start, launcher).unwrap_or_else(|failure| {
+    let words = Vec::from_iter(words);
+    let status = dispatch(&words, start, launcher).unwrap_or_else(|failure| {
         output::note(format_args!("error: {failure}"));
         Status::BadInput
     });
@@ -86,15 +89,21 @@ pub fn main(words: impl IntoIterator<Item = OsString>, launcher: Option<Launcher
     signal_hook::low_level::exit(status as i32)
 }
 
-fn dispatch(cli: Cli, start: Instant, launcher: Option<Launcher>) -> Result<Status, Failure> {
+fn dispatch(
+    words: &[OsString],
+    start: Instant,
+    launcher: Option<Launcher>,
+) -> Result<Status, Failure> {
+    let cli = Cli::parse_from(words);
+    let invocation = || Invocation::new(words, launcher);
     match cli.command {
         Some(Command::Verify(arguments)) => verify::main(&arguments, start),
         Some(Command::Supports(arguments)) => supports::main(&arguments),
         Some(Command::Bounds(arguments)) => bounds::main(&arguments),
         Some(Command::Abstract(arguments)) => reduce::main(&arguments),
         Some(Command::Export(arguments)) => export::main(&arguments),
-        Some(Command::Run(arguments)) => run::main(&arguments, &Launcher::or_executable(launcher)?),
-        Some(Command::Robust(arguments)) => robust::main(&arguments),
+        Some(Command::Run(arguments)) => run::main(&arguments, &invocation()?),
+        Some(Command::Robust(arguments)) => robust::main(&arguments, &invocation()?),
         Some(Command::Inspect(arguments)) => inspect::main(&arguments),
         #[cfg(feature = "train")]
         Some(Command::Train(arguments)) => train::main(&arguments),

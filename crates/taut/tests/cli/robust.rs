@@ -12,14 +12,14 @@ const LARGER: &str = "2,2,2,2,\n2,2,2,\n0,\n-9,-9,\n9,9,\n0,0,0,\n1,1,1,\n\
 const ROBUST: &str = "robust --network larger.nnet --data points.csv --json";
 
 /// Samples with the radii 0.3 and 0.05, and a misclassified one.
-fn scratch() -> Scratch {
+pub fn scratch() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("larger.nnet", LARGER);
     scratch.write("points.csv", "label,a,b\n0,0.8,0.2\n1,0.4,0.5\n1,0.9,0.1\n");
     scratch
 }
 
-fn objects(scratch: &Scratch, options: &str) -> Vec<Value> {
+pub fn objects(scratch: &Scratch, options: &str) -> Vec<Value> {
     let stdout = scratch.taut(&format!("{ROBUST} {options}")).exits(0).stdout;
     stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }

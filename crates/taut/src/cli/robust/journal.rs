@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use crate::Op;
@@ -53,24 +53,25 @@ impl Record {
 
 pub struct Journal {
     records: Vec<Mutex<Vec<Record>>>,
-    /// The file, with the key of each sample.
-    file: Option<(PathBuf, Mutex<File>, Vec<String>)>,
+    /// The key and the label of each sample, if there is a file.
+    samples: Vec<(String, u32)>,
+    /// The file, if it is written to.
+    file: Option<(PathBuf, Mutex<File>)>,
 }
 
 impl Journal {
     /// The journal of the first `count` samples, with what the file at `path` knows of them.
     pub fn open(
         path: Option<&Path>,
+        writes: bool,
         classifier: &Classifier,
         count: usize,
     ) -> Result<Self, Failure> {
         let Some(path) = path else {
-            return Ok(Self {
-                records: (0..count).map(|_| Mutex::default()).collect(),
-                file: None,
-            });
+            let records = (0..count).map(|_| Mutex::default()).collect();
+            return Ok(Self { records, samples: Vec::new(), file: None });
         };
-        let opened = File::options().read(true).append(true).create(true).open(path);
+        let opened = File::options().read(true).append(writes).create(writes).open(path);
         let mut file = opened.map_err(Failure::at(path))?;
         let text = io::read_to_string(&file).map_err(Failure::at(path))?;
         let mut known: HashMap<String, Vec<Record>> = HashMap::new();
@@ -79,7 +80,7 @@ impl Journal {
             let is_cut = LINE_START.starts_with(line.trim())
                 || (line.starts_with(LINE_START) && !line.ends_with('}'));
             match parse(line) {
-                Some((key, record)) => known.entry(key).or_default().push(record),
+                Some((_, key, record)) => known.entry(key).or_default().push(record),
                 None if is_cut => {}
                 None => {
                     let problem = "this is no result of taut robust".into();
@@ -87,13 +88,13 @@ impl Journal {
                 }
             }
         }
-        if !text.is_empty() && !text.ends_with('\n') {
+        if writes && !text.is_empty() && !text.ends_with('\n') {
             file.write_all(b"\n").map_err(Failure::at(path))?;
         }
         let keys = keys(classifier, count);
         let records =
             Vec::from_iter(keys.iter().map(|key| known.get(key).cloned().unwrap_or_default()));
-        if !known.is_empty() {
+        if writes && !known.is_empty() {
             let usable: usize = records.iter().map(Vec::len).sum();
             let path = path.display();
             output::note(format_args!(
@@ -101,27 +102,63 @@ impl Journal {
             ));
         }
         let records = records.into_iter().map(Mutex::new).collect();
-        Ok(Self { records, file: Some((path.into(), file.into(), keys)) })
+        let samples = keys.into_iter().zip(classifier.data.labels().iter().copied()).collect();
+        Ok(Self { records, samples, file: writes.then(|| (path.into(), file.into())) })
     }
 
     /// A record of `sample` that is `wanted`; a decided one if there is any.
     pub fn find(&self, sample: usize, wanted: impl Fn(&Record) -> bool) -> Option<Record> {
-        let records = self.records[sample].lock().expect("no holder panics");
+        let records = self.of(sample);
         records.iter().copied().filter(wanted).min_by_key(|it| it.result == Robustness::TimedOut)
     }
 
     /// Remembers `record`, and has it in the file before returning.
-    pub fn add(&self, sample: usize, label: u32, record: Record) -> Result<(), Failure> {
-        self.records[sample].lock().expect("no holder panics").push(record);
-        let Some((path, file, keys)) = &self.file else { return Ok(()) };
-        let Record { epsilon, result, seconds, taken_for } = record;
+    pub fn add(&self, sample: usize, record: Record) -> Result<(), Failure> {
+        self.of(sample).push(record);
+        if self.file.is_some() { self.write(&self.line(sample, record)) } else { Ok(()) }
+    }
+
+    /// How many records `sample` has.
+    pub fn count(&self, sample: usize) -> usize {
+        self.of(sample).len()
+    }
+
+    /// The lines of the records of `sample` after the first `count`.
+    pub fn lines_after(&self, sample: usize, count: usize) -> String {
+        self.of(sample)[count..].iter().map(|&record| self.line(sample, record)).collect()
+    }
+
+    /// Takes in the lines of another journal.
+    pub fn merge(&self, lines: &str) -> Result<(), Failure> {
+        for (sample, key, record) in lines.lines().filter_map(parse) {
+            if self.samples.get(sample).is_some_and(|own| own.0 == key) {
+                self.of(sample).push(record);
+            }
+        }
+        self.write(lines)
+    }
+
+    fn of(&self, sample: usize) -> MutexGuard<'_, Vec<Record>> {
+        self.records[sample].lock().expect("no holder panics")
+    }
+
+    fn line(
+        &self,
+        sample: usize,
+        Record { epsilon, result, seconds, taken_for }: Record,
+    ) -> String {
+        let (key, label) = &self.samples[sample];
         let word = WORDS.iter().find(|it| it.0 == result).map(|it| it.1);
         let line = json!({
-            "epsilon": epsilon, "key": keys[sample], "label": label, "result": word,
+            "epsilon": epsilon, "key": key, "label": label, "result": word,
             "sample": sample, "seconds": seconds, "taken_for": taken_for,
         });
-        let mut file = file.lock().expect("no holder panics");
-        append(&mut file, &format!("{line}\n")).map_err(Failure::at(path))
+        format!("{line}\n")
+    }
+
+    fn write(&self, lines: &str) -> Result<(), Failure> {
+        let Some((path, file)) = &self.file else { return Ok(()) };
+        append(&mut file.lock().expect("no holder panics"), lines).map_err(Failure::at(path))
     }
 }
 
@@ -131,7 +168,8 @@ fn append(file: &mut File, lines: &str) -> io::Result<()> {
     file.write_all(lines.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
 }
 
-fn parse(line: &str) -> Option<(String, Record)> {
+/// The sample, the key and the record of a line.
+fn parse(line: &str) -> Option<(usize, String, Record)> {
     let fields: Value = serde_json::from_str(line).ok()?;
     let record = Record {
         // serde_json may miss the last bit of a float.
@@ -140,7 +178,7 @@ fn parse(line: &str) -> Option<(String, Record)> {
         seconds: fields["seconds"].as_f64()?,
         taken_for: fields["taken_for"].as_u64().map(|class| class as usize),
     };
-    Some((fields["key"].as_str()?.to_owned(), record))
+    Some((fields["sample"].as_u64()? as usize, fields["key"].as_str()?.to_owned(), record))
 }
 
 fn keys(Classifier { network, data, normalise, range }: &Classifier, count: usize) -> Vec<String> {

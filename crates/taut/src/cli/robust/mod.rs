@@ -1,5 +1,6 @@
 //! `taut robust`: certified accuracy on a data set, without property files.
 
+mod cluster;
 mod journal;
 mod pictures;
 mod report;
@@ -11,7 +12,7 @@ use std::time::{Duration, Instant};
 use crate::io::data::{DataFiles, Split};
 use crate::io::layers::read_input_shape;
 use crate::io::{Normalisation, read_network};
-use crate::robust::{Classifier, Radius, Robustness, largest_radius, map_in_parallel};
+use crate::robust::{Classifier, Radius, Robustness, Totals, largest_radius, map_in_parallel};
 use crate::{Deadline, Options};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
@@ -21,7 +22,9 @@ use self::pictures::Pictures;
 use crate::cli::arguments::seconds;
 use crate::cli::data::{self, Data, not_negative};
 use crate::cli::failure::{Failure, Status};
+use crate::cli::launcher::Invocation;
 use crate::cli::output;
+use crate::cli::slurm::Cluster;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -61,6 +64,8 @@ pub struct Arguments {
     json: bool,
     #[command(flatten)]
     data: Data,
+    #[command(flatten)]
+    cluster: Cluster,
 }
 
 /// The first `count` samples, and where their results go.
@@ -68,12 +73,14 @@ struct Job<'a> {
     arguments: &'a Arguments,
     classifier: Classifier<'a>,
     count: usize,
+    /// With `--radius`, the largest to try.
+    limit: Option<f64>,
     journal: Journal,
     pictures: Option<Pictures>,
 }
 
 /// Certifies the samples and prints the totals.
-pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
+pub fn main(arguments: &Arguments, invocation: &Invocation) -> Result<Status, Failure> {
     let Arguments { data, network: path, .. } = arguments;
     let network = read_network(path, Normalisation::Skip)?;
     let mut set = data.read(&DataFiles::find(&data.path)?, Split::Test)?;
@@ -83,16 +90,37 @@ pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
     let classifier =
         Classifier { network: &network, data: &set, normalise: normalise.as_ref(), range };
     let count = arguments.samples.unwrap_or(usize::MAX).min(set.len());
-    output::note(format_args!("certifying {count} of {}", data::describe(&set, range)));
-
-    if let Some(folder) = &arguments.write_specs {
-        specs::write(folder, &classifier, count, arguments)?;
+    let queue = arguments.cluster.slurm_queue.as_deref();
+    if queue.is_none() {
+        output::note(format_args!("certifying {count} of {}", data::describe(&set, range)));
+        if let Some(folder) = &arguments.write_specs {
+            specs::write(folder, &classifier, count, arguments)?;
+        }
     }
-    let journal = Journal::open(arguments.results.as_deref(), &classifier, count)?;
+    let journal = Journal::open(arguments.results.as_deref(), queue.is_none(), &classifier, count)?;
     let pictures = arguments.counterexamples.as_deref().map(Pictures::create).transpose()?;
-    let job = Job { arguments, classifier, count, journal, pictures };
-    if arguments.radius { job.find_radii() } else { job.certify() }?;
-    Ok(Status::Done)
+    let named = arguments.epsilon.iter().copied().reduce(f64::max);
+    let limit = arguments.radius.then(|| named.unwrap_or_else(|| widest_radius(&classifier)));
+    let job = Job { arguments, classifier, count, limit, journal, pictures };
+    if let Some(queue) = queue {
+        return job.serve(queue);
+    }
+    let status = if arguments.cluster.slurm { job.gather(invocation)? } else { Status::Done };
+    match limit {
+        _ if status == Status::Interrupted => {}
+        Some(limit) => job.find_radii(limit)?,
+        None => job.certify()?,
+    }
+    Ok(status)
+}
+
+/// A radius that reaches every value from every other.
+fn widest_radius(Classifier { data, range, .. }: &Classifier) -> f64 {
+    let values = data.values().iter().map(|&value| f64::from(value));
+    match range.is_finite() {
+        true => range.width(),
+        false => values.clone().fold(f64::MIN, f64::max) - values.fold(f64::MAX, f64::min),
+    }
 }
 
 impl Job<'_> {
@@ -101,23 +129,23 @@ impl Job<'_> {
         for (index, &epsilon) in self.arguments.epsilon.iter().enumerate() {
             let start = Instant::now();
             let results = self.map(|sample| self.decide(sample, epsilon))?;
-            let totals = report::Totals::new(epsilon, &correct, &results, start.elapsed());
+            let records = (0..self.count).filter_map(|sample| self.record(sample, epsilon));
+            let seconds = match self.arguments.cluster.slurm {
+                true => records.fold(0.0, |sum, record| sum + record.seconds),
+                false => start.elapsed().as_secs_f64(),
+            };
+            let totals = Totals::new(&correct, &results);
+            let row = report::Row { epsilon, totals, seconds };
             output::print(|out| match self.arguments.json {
-                true => totals.write_json(out),
-                false => totals.write_row(index == 0, out),
+                true => row.write_json(out),
+                false => row.write_text(index == 0, out),
             })?;
         }
         Ok(())
     }
 
-    fn find_radii(&self) -> Result<(), Failure> {
-        let Classifier { data, range, .. } = self.classifier;
-        let spread = || {
-            let values = data.values().iter().map(|&value| f64::from(value));
-            values.clone().fold(f64::MIN, f64::max) - values.fold(f64::MAX, f64::min)
-        };
-        let widest = if range.is_finite() { range.width() } else { spread() };
-        let limit = self.arguments.epsilon.iter().copied().reduce(f64::max).unwrap_or(widest);
+    fn find_radii(&self, limit: f64) -> Result<(), Failure> {
+        let data = self.classifier.data;
         let radii = self.map(|sample| match self.classifier.is_correct(sample) {
             true => largest_radius(limit, |epsilon| self.decide(sample, epsilon)),
             false => Ok(Radius { certified: 0.0, broken: Some(0.0) }),
@@ -125,17 +153,32 @@ impl Job<'_> {
         output::print(|out| report::write_radii(&radii, data.labels(), self.arguments.json, out))
     }
 
-    /// The answer that follows from the journal, or else the verifier's.
-    fn decide(&self, sample: usize, epsilon: f64) -> Result<Robustness, Failure> {
-        let Arguments { timeout, seed, network, data, .. } = self.arguments;
+    /// The answer that follows from the journal.
+    fn recall(&self, sample: usize, epsilon: f64) -> Option<Robustness> {
         let lacks_picture = |record: &Record| {
             let is_missing =
                 |pictures: &Pictures| !pictures.has(&self.classifier, sample, record.epsilon);
             record.taken_for.is_some() && self.pictures.as_ref().is_some_and(is_missing)
         };
-        let settles = |record: &Record| record.settles(epsilon, *timeout) && !lacks_picture(record);
-        if let Some(record) = self.journal.find(sample, settles) {
-            return Ok(record.result);
+        let timeout = self.arguments.timeout;
+        let settles = |record: &Record| record.settles(epsilon, timeout) && !lacks_picture(record);
+        self.journal.find(sample, settles).map(|record| record.result)
+    }
+
+    /// The record of just this query.
+    fn record(&self, sample: usize, epsilon: f64) -> Option<Record> {
+        self.journal.find(sample, |record| record.epsilon == epsilon)
+    }
+
+    /// The answer that follows from the journal, or else the verifier's.
+    fn decide(&self, sample: usize, epsilon: f64) -> Result<Robustness, Failure> {
+        let Arguments { timeout, seed, network, data, cluster, .. } = self.arguments;
+        if let Some(result) = self.recall(sample, epsilon) {
+            return Ok(result);
+        }
+        // What the jobs have left open is not tried again on the machine that submitted them.
+        if cluster.slurm && cluster.slurm_queue.is_none() && self.classifier.is_correct(sample) {
+            return Ok(self.record(sample, epsilon).map_or(Robustness::Unknown, |it| it.result));
         }
         let start = Instant::now();
         let options =
@@ -151,10 +194,13 @@ impl Job<'_> {
         if let (Some(pictures), Some(counterexample)) = (&self.pictures, &counterexample) {
             pictures.save(&self.classifier, sample, epsilon, counterexample)?;
         }
-        let (label, taken_for) =
-            (self.classifier.data.labels()[sample], counterexample.map(|it| it.class));
-        self.journal.add(sample, label, Record { epsilon, result, seconds, taken_for })?;
+        let taken_for = counterexample.map(|it| it.class);
+        self.journal.add(sample, Record { epsilon, result, seconds, taken_for })?;
         Ok(result)
+    }
+
+    fn threads(&self) -> usize {
+        self.arguments.threads.map_or_else(rayon::current_num_threads, usize::from)
     }
 
     /// `work` of each sample, under a progress bar.
@@ -162,9 +208,9 @@ impl Job<'_> {
         &self,
         work: impl Fn(usize) -> Result<T, Failure> + Sync,
     ) -> Result<Vec<T>, Failure> {
-        let threads = self.arguments.threads.map_or_else(rayon::current_num_threads, usize::from);
         let bar = data::progress_bar(self.count);
-        let results = map_in_parallel(self.count, threads, |at| work(at).inspect(|_| bar.inc(1)));
+        let results =
+            map_in_parallel(self.count, self.threads(), |at| work(at).inspect(|_| bar.inc(1)));
         bar.finish_and_clear();
         results
     }

@@ -1,69 +1,40 @@
 //! What `taut robust` prints.
 
 use std::io::{self, Write};
-use std::time::Duration;
 
-use crate::robust::{Radius, Robustness};
+use crate::robust::{Radius, Totals};
 use serde_json::json;
 
 /// The results at one radius.
-pub struct Totals {
-    epsilon: f64,
-    samples: usize,
-    correct: usize,
-    robust: usize,
-    not_robust: usize,
-    unknown: usize,
-    seconds: f64,
+pub struct Row {
+    pub epsilon: f64,
+    pub totals: Totals,
+    pub seconds: f64,
 }
 
-impl Totals {
-    pub fn new(epsilon: f64, correct: &[bool], results: &[Robustness], time: Duration) -> Self {
-        let count = |kind| results.iter().filter(|&&result| result == kind).count();
-        Self {
-            epsilon,
-            samples: results.len(),
-            correct: correct.iter().filter(|&&is_correct| is_correct).count(),
-            robust: count(Robustness::Robust),
-            not_robust: count(Robustness::NotRobust),
-            unknown: count(Robustness::Unknown),
-            seconds: time.as_secs_f64(),
-        }
-    }
-
-    /// The undecided queries, so that the three counts add up.
-    fn timed_out(&self) -> usize {
-        self.samples - self.robust - self.not_robust
-    }
-
-    /// The clean, the attacked and the certified accuracy.
-    fn accuracies(&self) -> [f64; 3] {
-        [self.correct, self.samples - self.not_robust, self.robust]
-            .map(|count| count as f64 / self.samples as f64)
-    }
-
+impl Row {
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        let [clean, attacked, certified] = self.accuracies();
+        let [clean, attacked, certified] = self.totals.accuracies();
         let object = json!({
-            "epsilon": self.epsilon, "samples": self.samples, "seconds": self.seconds,
+            "epsilon": self.epsilon, "samples": self.totals.samples, "seconds": self.seconds,
             "accuracy": clean, "attacked_accuracy": attacked, "certified_accuracy": certified,
-            "robust": self.robust, "not_robust": self.not_robust,
-            "timed_out": self.timed_out(), "unknown": self.unknown,
+            "robust": self.totals.robust, "not_robust": self.totals.not_robust,
+            "timed_out": self.totals.undecided(), "unknown": self.totals.unknown,
         });
         writeln!(out, "{object}")
     }
 
-    pub fn write_row(&self, is_first: bool, out: &mut dyn Write) -> io::Result<()> {
+    pub fn write_text(&self, is_first: bool, out: &mut dyn Write) -> io::Result<()> {
         if is_first {
             writeln!(
                 out,
                 " epsilon    clean  attacked  certified  robust  not robust  timed out  seconds"
             )?;
         }
-        let Self { epsilon, robust, not_robust, seconds, .. } = self;
-        let [clean, attacked, certified] = self.accuracies().map(|share| 100.0 * share);
+        let Self { epsilon, totals: Totals { robust, not_robust, .. }, seconds } = self;
+        let [clean, attacked, certified] = self.totals.accuracies().map(|share| 100.0 * share);
         write!(out, "{epsilon:8.5} {clean:7.2}% {attacked:8.2}% {certified:9.2}% ")?;
-        writeln!(out, "{robust:7} {not_robust:11} {:10} {seconds:8.2}", self.timed_out())
+        writeln!(out, "{robust:7} {not_robust:11} {:10} {seconds:8.2}", self.totals.undecided())
     }
 }
 

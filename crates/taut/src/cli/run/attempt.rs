@@ -15,9 +15,10 @@ use super::process::{Ended, supervise};
 use super::tool;
 use crate::cli::arguments::Backends;
 use crate::cli::failure::Failure;
+use crate::cli::launcher::Invocation;
 use crate::cli::models::Models;
+use crate::cli::output;
 use crate::cli::watchdog::Interrupt;
-use crate::cli::{Launcher, output};
 
 /// How long past its timeout a process of taut may live. It stops itself well before.
 const OVERRUN: Duration = Duration::from_secs(5);
@@ -106,7 +107,7 @@ impl Task<'_> {
 
 /// Starts the processes and keeps their results.
 pub struct Runner<'a> {
-    pub launcher: &'a Launcher,
+    pub invocation: &'a Invocation,
     /// The folder of remembered attempts.
     pub memory: PathBuf,
     /// Options for every process of taut.
@@ -123,7 +124,7 @@ impl Runner<'_> {
         let (models, query) = (instance.models.map(on_disk), on_disk(&instance.query));
         let program = match verifier {
             Verifier::Taut(backend) => {
-                format!("{:?} {backend} {:?}", stamp(&self.launcher.code), self.options)
+                format!("{:?} {backend} {:?}", stamp(&self.invocation.launcher.code), self.options)
             }
             Verifier::Other(tool) => {
                 // A word may name the tool's script or its settings.
@@ -184,7 +185,7 @@ impl Runner<'_> {
     }
 
     fn command(&self, task: &Task, backend: &Backends, result_file: &Path) -> Command {
-        let mut command = self.launcher.command();
+        let mut command = self.invocation.command();
         command.arg("verify").args(&self.options).arg(format!("--backend={backend}"));
         command.arg(format!("--timeout={}", task.timeout.as_secs_f64()));
         command.arg(match &task.models {

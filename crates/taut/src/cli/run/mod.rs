@@ -2,6 +2,7 @@
 
 mod attempt;
 mod benchmark;
+mod cluster;
 mod contender;
 mod process;
 mod results;
@@ -18,15 +19,17 @@ use std::time::Duration;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use self::attempt::{Attempt, Runner};
+use self::attempt::{Attempt, Runner, Task};
 use self::benchmark::{Benchmark, Instance};
 use self::contender::Contender;
 use self::tally::Tally;
 use self::tool::Tool;
 use crate::cli::arguments::{Backends, Strategy, seconds};
 use crate::cli::failure::{Failure, Status};
+use crate::cli::launcher::Invocation;
+use crate::cli::output;
+use crate::cli::slurm::{Batch, Cluster};
 use crate::cli::watchdog::Interrupt;
-use crate::cli::{Launcher, output};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -56,21 +59,45 @@ pub struct Arguments {
     /// Run every instance again, instead of resuming
     #[arg(long)]
     fresh: bool,
+    #[command(flatten)]
+    cluster: Cluster,
 }
 
 /// Runs every instance with every contender, then prints the scores.
-pub fn main(arguments: &Arguments, launcher: &Launcher) -> Result<Status, Failure> {
+pub fn main(arguments: &Arguments, invocation: &Invocation) -> Result<Status, Failure> {
     arguments.strategy.abstraction()?;
     let interrupt = Interrupt::listen()?;
     let instances = read_instances(arguments)?;
     let contenders = Contender::all(arguments, &instances)?;
-    let runner = runner(arguments, launcher, &interrupt)?;
+    let runner = runner(arguments, invocation, &interrupt)?;
+    let tasks = Vec::from_iter(instances.iter().flat_map(|instance| {
+        contenders.iter().map(|contender| runner.task(instance, contender.verifier_for(instance)))
+    }));
+    if let Some(queue) = &arguments.cluster.slurm_queue {
+        return cluster::serve(queue, &runner, &tasks);
+    }
+    let batch = Batch {
+        cluster: &arguments.cluster,
+        invocation,
+        interrupt: &interrupt,
+        folder: arguments.out.join(".slurm"),
+        longest: tasks.iter().map(|task| task.timeout).max().unwrap_or_default(),
+        threads: arguments.strategy.threads,
+    };
+    let gather = || cluster::gather(&batch, &runner, &tasks, &|_, _| false);
+    let gathered = arguments.cluster.slurm.then(gather).transpose()?;
 
     let mut tally = Tally::new(&contenders)?;
     let bar = progress_bar(instances.len());
-    for instance in &instances {
+    for (row, instance) in instances.iter().enumerate() {
         bar.set_message(format!("{} {}", instance.category, instance.name));
-        let Some(attempts) = attempt_here(&runner, instance, &contenders)? else { break };
+        let own = row * contenders.len()..(row + 1) * contenders.len();
+        let attempts = match &gathered {
+            Some(gathered) => gathered[own].iter().cloned().collect(),
+            None if interrupt.happened() => None,
+            None => attempt_here(&runner, &tasks[own])?,
+        };
+        let Some(attempts) = attempts else { continue };
         let (line, is_remarkable) = tally.add(instance, attempts)?;
         // A log gets every instance; a terminal, which has the bar, only those to look into.
         if is_remarkable || bar.is_hidden() {
@@ -95,17 +122,11 @@ pub fn main(arguments: &Arguments, launcher: &Launcher) -> Result<Status, Failur
     })
 }
 
-/// The attempt of each contender, recalled or made on this machine. `None` after Ctrl-C.
-fn attempt_here(
-    runner: &Runner,
-    instance: &Instance,
-    contenders: &[Contender],
-) -> Result<Option<Vec<Attempt>>, Failure> {
-    let attempt = |contender: &Contender| {
-        let task = runner.task(instance, contender.verifier_for(instance));
-        runner.recall(&task).map_or_else(|| runner.attempt(&task), |known| Ok(Some(known)))
-    };
-    contenders.iter().map(attempt).collect()
+/// The attempt at each of `tasks`, recalled or made on this machine. `None` after Ctrl-C.
+fn attempt_here(runner: &Runner, tasks: &[Task]) -> Result<Option<Vec<Attempt>>, Failure> {
+    let attempt =
+        |task| runner.recall(task).map_or_else(|| runner.attempt(task), |it| Ok(Some(it)));
+    tasks.iter().map(attempt).collect()
 }
 
 fn read_instances(arguments: &Arguments) -> Result<Vec<Instance>, Failure> {
@@ -132,7 +153,7 @@ fn refuse_repeats<'a>(
 
 fn runner<'a>(
     arguments: &Arguments,
-    launcher: &'a Launcher,
+    invocation: &'a Invocation,
     interrupt: &'a Interrupt,
 ) -> Result<Runner<'a>, Failure> {
     let memory = arguments.out.join(".attempts");
@@ -140,7 +161,7 @@ fn runner<'a>(
     let mut options = arguments.strategy.to_words();
     options.extend(arguments.normalise.then(|| "--normalise".to_owned()));
     Ok(Runner {
-        launcher,
+        invocation,
         memory,
         options,
         max_timeout: arguments.max_timeout,
