@@ -13,6 +13,9 @@ use crate::{Error, ErrorKind};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
+/// Gzip shrinks nothing by more than this.
+const GZIP_RATIO: u64 = 1032;
+
 /// The contents of the file at `path`, decompressed if they start as gzip does.
 pub(crate) fn read(path: &Path) -> Result<Bytes, Error> {
     read_up_to(path, FILE_BYTES)
@@ -24,7 +27,11 @@ pub(crate) fn read_up_to(path: &Path, limit: u64) -> Result<Bytes, Error> {
     if !bytes.starts_with(&GZIP_MAGIC) {
         return Ok(bytes);
     }
-    drain(MultiGzDecoder::new(&bytes[..]), ErrorKind::Gzip).map_err(|kind| Error::new(path, kind))
+    // The stream ends with its size. That may be wrong, but if not it saves copying the contents.
+    let stated = bytes.last_chunk().map_or(0, |&size| u32::from_le_bytes(size).into());
+    let expected = (GZIP_RATIO * bytes.len() as u64).min(stated);
+    drain(MultiGzDecoder::new(&bytes[..]), expected, ErrorKind::Gzip)
+        .map_err(|kind| Error::new(path, kind))
 }
 
 /// The contents of the file at `path`, as stored, if it has at most `limit` bytes.
@@ -37,7 +44,7 @@ pub(crate) fn read_verbatim(path: &Path, limit: u64) -> Result<Bytes, Error> {
         } else if metadata.is_file() && metadata.len() > 0 {
             Ok(Bytes::from_owner(map(&file)?))
         } else {
-            drain(file, ErrorKind::Io)
+            drain(file, 0, ErrorKind::Io)
         }
     };
     contents().map_err(|kind: ErrorKind| Error::new(path, kind))
@@ -54,9 +61,14 @@ fn map(file: &File) -> io::Result<Mmap> {
     unsafe { Mmap::map(file) }
 }
 
-/// All that `stream` yields, up to the limit.
-fn drain(stream: impl Read, failure: fn(io::Error) -> ErrorKind) -> Result<Bytes, ErrorKind> {
+/// All that `stream` yields, up to the limit. It is `expected` to have about that many bytes.
+fn drain(
+    stream: impl Read,
+    expected: u64,
+    failure: fn(io::Error) -> ErrorKind,
+) -> Result<Bytes, ErrorKind> {
     let mut contents = Vec::new();
+    let _ = contents.try_reserve_exact(expected.min(FILE_BYTES) as usize + 1);
     let mut stream = stream.take(FILE_BYTES + 1);
     stream.read_to_end(&mut contents).map_err(failure)?;
     match stream.limit() {

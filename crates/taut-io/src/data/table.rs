@@ -68,7 +68,7 @@ pub(super) fn read(bytes: &[u8], label_column: Option<&str>) -> Result<(Array, A
         return Err(DataProblem::Empty);
     }
 
-    let mut values = Vec::new();
+    let (mut values, mut marks) = (Vec::new(), Marks::default());
     for row in rows {
         let mut present = unused.iter().take_while(|&&at| at < row.len());
         if let Some(at) = present.find(|&&at| !is_blank(&row, at)) {
@@ -86,12 +86,31 @@ pub(super) fn read(bytes: &[u8], label_column: Option<&str>) -> Result<(Array, A
             };
             values.push(sheet.number(&row[at]).ok_or_else(fault)?);
         }
+        marks.check(&row, &columns).map_err(|message| sheet.fault(&row, message))?;
     }
     let label = match label {
         Some(label) => columns.iter().position(|&at| at == label).expect("it has been put there"),
         None => guess_label(&values, columns.len())?,
     };
     Ok(take_column(values, columns.len(), label))
+}
+
+/// The first number with a point, and the first with a comma.
+#[derive(Default)]
+struct Marks([Option<String>; 2]);
+
+impl Marks {
+    /// Refuses a table that has both: beside `0,5`, the number `12.000` may be twelve thousand.
+    fn check(&mut self, row: &StringRecord, columns: &[usize]) -> std::result::Result<(), String> {
+        for (mark, first) in ['.', ','].into_iter().zip(&mut self.0) {
+            if first.is_none() && row.as_slice().contains(mark) {
+                let mut cells = columns.iter().map(|&at| &row[at]);
+                *first = cells.find(|cell| cell.contains(mark)).map(str::to_owned);
+            }
+        }
+        let [Some(point), Some(comma)] = &self.0 else { return Ok(()) };
+        Err(format!("{point:?} has a point and {comma:?} a comma; use one, for decimals only"))
+    }
 }
 
 struct Sheet<'a> {

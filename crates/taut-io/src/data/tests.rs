@@ -126,6 +126,7 @@ fn faults_are_named() {
         (table("a,b,label\n#N/A,0.5,1\n"), "line 2: \"#N/A\" in column 1"),
         (table(",0.5,1\n0.5,0.5,0\n"), "line 1: the cell in column 1 is empty"),
         (table("a,b,species\n1.5,2.5,iris\n"), "line 2: \"iris\" in column 3"),
+        (table("label;a\n1;0,5\n0;12.000\n"), "line 3: \"12.000\" has a point and \"0,5\""),
         (table("label,a\n-1,0.5\n"), "sample 0 has the label -1"),
         (of(std::slice::from_ref(&images)), "has no partner"),
         (of(&[images, ("labels-idx1-ubyte", idx(&[1], &[0]))]), "2 samples, but the labels"),
