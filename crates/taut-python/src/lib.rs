@@ -2,6 +2,9 @@
 //!
 //! The Python half checks arrays and builds the result objects. This half converts to the
 //! library's types and calls it through [`worker`].
+//!
+//! Unlike the binary it keeps the system's allocator. A fork can catch mimalloc with a lock taken,
+//! and the child's new threads then wait for that lock for ever.
 
 mod error;
 mod model;
@@ -13,9 +16,6 @@ mod verify;
 mod worker;
 
 use pyo3::prelude::*;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Forks are safe because they take the GIL, as does every use of the idle thread pools.
 #[pymodule(gil_used = true)]

@@ -17,13 +17,14 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        from importlib import import_module
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        # All at once: a process that forks while another thread imports a part cannot use it.
+        from . import _abstract, _network, _property, _robust, _verify
 
-        if name in __all__:
-            for part in ("_property", "_network", "_verify", "_abstract", "_robust"):
-                if found := getattr(import_module(f".{part}", __name__), name, None):
-                    return globals().setdefault(name, found)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        for part in _abstract, _network, _property, _robust, _verify:
+            globals().update({key: vars(part)[key] for key in __all__ if key in vars(part)})
+        return globals()[name]
 
     def __dir__() -> list[str]:
         return __all__

@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -65,7 +65,8 @@ def robust(
     shape = rows.shape[1:]
     if not 0 <= epsilon < math.inf:
         raise InputError("epsilon: expected a finite number, zero or more")
-    ends = None if clip == "auto" else (-math.inf, math.inf) if clip is None else clip
+    is_auto = isinstance(clip, str) and clip == "auto"
+    ends: Any = None if is_auto else (-math.inf, math.inf) if clip is None else clip
     if ends is not None and not (len(ends) == 2 and ends[0] <= ends[1]):
         raise InputError('clip: expected (low, high), "auto" or None')
     normalise = None
