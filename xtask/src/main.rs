@@ -1,26 +1,45 @@
 //! The project's chores, run as `cargo xtask TASK`.
 
 mod conformance;
+mod dist;
+mod fuzz;
 mod native;
 mod process;
+mod python;
+mod slurm;
+mod soak;
 mod specs;
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use crate::process::{Error, run};
+use crate::python::Environment;
 
 const USAGE: &str = "\
 Usage: cargo xtask TASK
 
   build            Build target/release/taut with HiGHS and Z3, installing what they need
-  test [ARGS]      Run all tests; ARGS go to `cargo test`
+  test [ARGS]      Run all tests; with ARGS for `cargo test`, only those in Rust
+  test-python [ARGS]
+                   Build the Python package and test it; ARGS go to pytest
   lint             Run rustfmt and clippy, with and without HiGHS and Z3
-  lint-python      Run ruff and mypy on the conformance scripts
+  lint-python      Run ruff and mypy
+  dist [--debug]   Make the release archive and the wheel in target/dist
+  check-install [--debug] [cargo] [archive] [wheel]
+                   Install taut in those ways, outside the checkout, and verify an example
   conformance [SUITE..]
                    Compare the ONNX reader with the standard's tests and with fresh exports
+  fuzz [TARGET..] [--seconds N]
+                   Fuzz the readers, each for N seconds (60); see fuzz/README.md
+  soak [--queries N] [--seed S]
+                   Run seeded differential tests against exact arithmetic; see docs/testing.md
+  soak --planted [BUG..]
+                   Check that those tests catch bugs planted in a copy of the sources
+  slurm [ARGS]     Run the cluster tests against a private Slurm on loopback
+  browser [ARGS]   Run the tests that open reports in headless Chromium
   vnncomp [ARGS]   Build, then `taut run ARGS`; with no folder named, on benchmarks/suite
   reproduce PAPER  Repeat a paper's experiments; `reproduce --help` lists them
   redundant DIR    Make benchmarks of redundant networks from the benchmark in DIR
@@ -36,8 +55,15 @@ fn main() -> ExitCode {
         (Some("build"), []) => build(),
         (Some("test"), rest) => test(rest),
         (Some("lint"), []) => lint(),
-        (Some("lint-python"), []) => conformance::lint(),
+        (Some("lint-python"), []) => python::lint(),
+        (Some("test-python"), rest) => test_python(available_features(), rest),
+        (Some("dist"), rest) => dist::all(rest),
+        (Some("check-install"), rest) => dist::install::check(rest),
         (Some("conformance"), rest) => conformance::check(rest),
+        (Some("fuzz"), rest) => fuzz::fuzz(rest),
+        (Some("soak"), rest) => soak::soak(rest),
+        (Some("slurm"), rest) => slurm::test(rest),
+        (Some("browser"), rest) => browser(rest),
         (Some("vnncomp"), rest) => vnncomp(rest),
         (Some("reproduce"), rest) => experiment(rest),
         (Some("redundant"), _) => experiment(&arguments),
@@ -69,10 +95,37 @@ fn build() -> Result<(), Error> {
 fn test(arguments: &[OsString]) -> Result<(), Error> {
     let features = available_features();
     run(cargo("test").arg("--workspace").args(features).args(arguments))?;
+    if arguments.is_empty() {
+        test_python(features, &[])?;
+    }
     if features.is_empty() {
         eprintln!("The tests passed on the cargo-only build; those of HiGHS and Z3 did not run.");
     }
     Ok(())
+}
+
+fn browser(arguments: &[OsString]) -> Result<(), Error> {
+    native::install_programs(&[("chromium", "chromium")])?;
+    run(cli_tests("report::")?.args(arguments))
+}
+
+/// Builds the tests of the command line. Returns the command for the ignored ones in `module`.
+fn cli_tests(module: &str) -> Result<Command, Error> {
+    let features = available_features();
+    let tests = || {
+        let mut command = cargo("test");
+        command.args(["--package", "taut", "--test", "cli"]).args(features);
+        command
+    };
+    run(tests().arg("--no-run"))?;
+    let mut command = tests();
+    command.args(["--", "--ignored", module]);
+    Ok(command)
+}
+
+fn test_python(features: &[&str], arguments: &[OsString]) -> Result<(), Error> {
+    let tools = Environment::tools()?;
+    tools.test(&tools.quick_wheel(features)?, arguments)
 }
 
 fn lint() -> Result<(), Error> {
@@ -85,6 +138,7 @@ fn lint() -> Result<(), Error> {
     };
     run(cargo("fmt").args(["--all", "--check"]))?;
     clippy(&[])?;
+    fuzz::lint()?;
     native::install()?;
     clippy(FULL)
 }
@@ -123,8 +177,15 @@ fn available_features() -> &'static [&'static str] {
 }
 
 fn cargo(subcommand: &str) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.arg(subcommand).current_dir(root());
+    let mut command = without_xtask(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.arg(subcommand);
+    command
+}
+
+/// A run of `program` in the root, as if cargo had not started xtask.
+fn without_xtask(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(root());
     // `cargo run` describes xtask in these. Build scripts that watch them would otherwise run
     // again whenever the user switches between `cargo` and `cargo xtask`.
     let describes_xtask =

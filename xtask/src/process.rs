@@ -13,8 +13,12 @@ pub enum Error {
     Failed { command: String, status: ExitStatus },
     #[error("HiGHS and Z3 need native packages that could not be installed. {advice}")]
     Packages { advice: String },
+    #[error("{0}")]
+    Planted(String),
     #[error("{}: {source}", path.display())]
     Write { path: PathBuf, source: io::Error },
+    #[error("{0}")]
+    Usage(String),
 }
 
 impl Error {
