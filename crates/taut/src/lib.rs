@@ -22,6 +22,7 @@
 //! | keep a model for many queries | [`LoadedModel`] |
 //! | bound the outputs | [`Problem::output_ranges`] |
 //! | make a smaller network | [`reduce()`], [`IntervalReduction`] |
+//! | cut a query into parts | [`split()`] |
 //! | certify a classifier | [`robust::Classifier`] |
 
 mod backends;
@@ -38,6 +39,7 @@ mod reduce;
 mod referee;
 mod refine;
 pub mod robust;
+mod split;
 
 pub use backends::{Auto, BackendKind, MissingBackend, Race, backend};
 pub use cases::{Abstraction, Options, Report, verify};
@@ -50,6 +52,7 @@ pub use load::{
 pub use problem::{Problem, ProblemError};
 pub use ranges::output_ranges;
 pub use reduce::{IntervalReduction, Outline, reduce};
+pub use split::{Part, SplitError, split};
 pub use taut_abstract::{
     Group, IntervalError, IntervalLayer, IntervalNetwork, Merging, NodeFunction, Rule, Selection,
     Size, SizeError,

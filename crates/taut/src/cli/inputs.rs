@@ -32,6 +32,11 @@ impl Inputs {
         Self { query, networks: vec![Models::One(Model { name: None, path })], normalise }
     }
 
+    /// The models as they were given.
+    pub fn models(&self) -> impl Iterator<Item = &Model> {
+        self.networks.iter().flat_map(Models::all)
+    }
+
     /// Reads all files, side by side.
     pub fn read_problem(&self) -> Result<Problem, Failure> {
         let problem = self.sources().read()?;

@@ -14,9 +14,11 @@ mod models;
 mod outcome;
 mod output;
 mod reduce;
+mod report;
 mod robust;
 mod run;
 mod slurm;
+mod split;
 mod supports;
 #[cfg(feature = "train")]
 mod train;
@@ -60,6 +62,8 @@ enum Command {
     Export(export::Arguments),
     /// Run benchmarks in VNN-COMP's layout and score them
     Run(run::Arguments),
+    /// Cut one query into parts of about equal work, for `taut run`
+    Split(split::Arguments),
     /// Certify a classifier on a data set: clean, attacked and certified accuracy
     Robust(robust::Arguments),
     /// Show a network's layers and, for a property, what makes it hard
@@ -103,6 +107,7 @@ fn dispatch(
         Some(Command::Abstract(arguments)) => reduce::main(&arguments),
         Some(Command::Export(arguments)) => export::main(&arguments),
         Some(Command::Run(arguments)) => run::main(&arguments, &invocation()?),
+        Some(Command::Split(arguments)) => split::main(&arguments),
         Some(Command::Robust(arguments)) => robust::main(&arguments, &invocation()?),
         Some(Command::Inspect(arguments)) => inspect::main(&arguments),
         #[cfg(feature = "train")]

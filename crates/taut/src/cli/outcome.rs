@@ -144,8 +144,8 @@ impl Outcome {
         })
     }
 
-    /// Two lines for people: what the verdict means, and what it took.
-    pub fn summary(&self) -> String {
+    /// What the verdict guarantees, or why there is none.
+    pub fn meaning(&self) -> String {
         let meaning = match &self.verdict {
             Verdict::Sat(_) => "the property is violated, by an input replayed on the model",
             Verdict::Unsat(Rigor::Exact) => "the property holds, in exact arithmetic",
@@ -155,6 +155,12 @@ impl Outcome {
             Verdict::Unknown(reason) => reason,
             Verdict::TimedOut => "the time ran out before a proof or a counterexample was found",
         };
+        let caveat = self.caveat().map_or_else(String::new, |caveat| format!("; {caveat}"));
+        format!("{meaning}{caveat}")
+    }
+
+    /// Two lines for people: what the verdict means, and what it took.
+    pub fn summary(&self) -> String {
         let reduction = self.reduction.map_or_else(String::new, |reduction| {
             format!(
                 "{} of {} left, {}, ",
@@ -163,10 +169,10 @@ impl Outcome {
                 counted(reduction.refinements as u64, "refinement"),
             )
         });
-        let caveat = self.caveat().map_or_else(String::new, |caveat| format!("; {caveat}"));
         format!(
-            "{}: {meaning}{caveat}\nbackend {}, {reduction}{}, {:.3} s",
+            "{}: {}\nbackend {}, {reduction}{}, {:.3} s",
             self.word(),
+            self.meaning(),
             self.backend,
             counted(self.domains, "domain"),
             self.seconds,

@@ -12,8 +12,8 @@ use crate::cli::failure::{Failure, Status};
 use crate::cli::inputs::Inputs;
 use crate::cli::memory::Budget;
 use crate::cli::outcome::{Declared, Outcome, Reduction};
-use crate::cli::output;
 use crate::cli::watchdog::{Interrupt, Stop, Watchdog};
+use crate::cli::{output, report};
 
 /// The stack of each search thread. Only the part in use takes memory.
 const STACK_BYTES: usize = 64 << 20;
@@ -42,6 +42,9 @@ pub struct Arguments {
     /// Print one JSON object in place of the standard's form
     #[arg(long)]
     json: bool,
+    /// Also write a web page with the verdict, the counterexample and the output ranges
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
 }
 
 /// Decides the query and reports the verdict, once, in every form asked for.
@@ -65,6 +68,9 @@ pub fn main(arguments: &Arguments, start: Instant) -> Result<Status, Failure> {
     // A result file that cannot be written must not cost the user the verdict above.
     saved?;
     serialised.transpose()?;
+    if let Some(path) = &arguments.report {
+        report::save(path, &arguments.inputs, &outcome, &interrupt)?;
+    }
     Ok(match &arguments.expect {
         _ if interrupt.happened() => Status::Interrupted,
         Some(expected) if !expected.eq_ignore_ascii_case(outcome.word()) => {

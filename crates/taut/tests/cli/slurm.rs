@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use crate::robust;
 use crate::run::{answers, listed};
+use crate::split::split_boxes;
 use crate::support::{Finished, Scratch};
 
 const ONE: &str = "abs.nnet,holds.vnnlib,600\n";
@@ -42,10 +43,10 @@ fn end_of(job: &str) -> String {
     loop {
         let words = ["--noheader", "--states=all", "--format=%T", "--jobs", job];
         let state = Finished::from(Command::new("squeue").args(words).output().unwrap()).exits(0);
-        match state.stdout.trim() {
-            "RUNNING" | "COMPLETING" => std::thread::sleep(Duration::from_millis(100)),
-            state => return state.into(),
+        if !["RUNNING", "COMPLETING"].iter().any(|word| state.stdout.contains(word)) {
+            return state.stdout.trim().into();
         }
+        std::thread::sleep(Duration::from_millis(100));
     }
 }
 
@@ -148,4 +149,22 @@ fn certifying_gives_the_results_of_one_machine() {
         assert_eq!(untimed(&format!("{options} --sbatch=--partition=none")), untimed(""));
         assert_eq!(scratch.read("r.jsonl"), journal);
     }
+}
+
+#[test]
+#[ignore = "needs Slurm: cargo xtask slurm"]
+fn a_split_is_proved_by_all_parts_and_refuted_by_the_first() {
+    let scratch = on_private_cluster(Scratch::new());
+    split_boxes(&scratch, 2.0);
+    assert_eq!(scratch.taut("run cut --slurm").exits(0).stdout, "unsat\n");
+
+    // The job that takes this row hangs, so the run ends only if it does not wait for it.
+    split_boxes(&scratch, 0.5);
+    scratch.make_pipe("cut/stuck.nnet");
+    let rows = scratch.read("cut/instances.csv");
+    scratch.write("cut/instances.csv", format!("stuck.nnet,../holds.vnnlib,100000\n{rows}"));
+    let finished = scratch.taut("run cut --slurm --jobs 2").exits(0);
+    assert!(finished.stdout.starts_with("sat\n((X_0 "));
+    let job = finished.stderr.split_once("submitted job ").unwrap().1.split_once(',').unwrap().0;
+    assert!(end_of(job).contains("CANCELLED"));
 }

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod journal;
+mod page;
 mod pictures;
 mod report;
 mod specs;
@@ -62,6 +63,9 @@ pub struct Arguments {
     /// Print a JSON object for each radius, or with --radius for each sample
     #[arg(long)]
     json: bool,
+    /// Also write a web page with the accuracies, some counterexamples and all samples
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     data: Data,
     #[command(flatten)]
@@ -126,6 +130,7 @@ fn widest_radius(Classifier { data, range, .. }: &Classifier) -> f64 {
 impl Job<'_> {
     fn certify(&self) -> Result<(), Failure> {
         let correct = self.map(|sample| Ok(self.classifier.is_correct(sample)))?;
+        let mut levels = Vec::new();
         for (index, &epsilon) in self.arguments.epsilon.iter().enumerate() {
             let start = Instant::now();
             let results = self.map(|sample| self.decide(sample, epsilon))?;
@@ -140,8 +145,9 @@ impl Job<'_> {
                 true => row.write_json(out),
                 false => row.write_text(index == 0, out),
             })?;
+            levels.push((row, results));
         }
-        Ok(())
+        self.report(|| self.page_of_levels(&levels))
     }
 
     fn find_radii(&self, limit: f64) -> Result<(), Failure> {
@@ -150,7 +156,15 @@ impl Job<'_> {
             true => largest_radius(limit, |epsilon| self.decide(sample, epsilon)),
             false => Ok(Radius { certified: 0.0, broken: Some(0.0) }),
         })?;
-        output::print(|out| report::write_radii(&radii, data.labels(), self.arguments.json, out))
+        output::print(|out| report::write_radii(&radii, data.labels(), self.arguments.json, out))?;
+        self.report(|| self.page_of_radii(&radii))
+    }
+
+    fn report(&self, page: impl FnOnce() -> String) -> Result<(), Failure> {
+        self.arguments
+            .report
+            .as_ref()
+            .map_or(Ok(()), |path| crate::cli::report::write(path, &page()))
     }
 
     /// The answer that follows from the journal.

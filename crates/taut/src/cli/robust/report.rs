@@ -6,6 +6,7 @@ use crate::robust::{Radius, Totals};
 use serde_json::json;
 
 /// The results at one radius.
+#[derive(Clone, Copy)]
 pub struct Row {
     pub epsilon: f64,
     pub totals: Totals,

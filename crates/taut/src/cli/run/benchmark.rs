@@ -120,7 +120,7 @@ fn read_verdicts(path: &Path) -> Result<Verdicts, Failure> {
 }
 
 /// A path, or VNN-COMP's list of networks and paths.
-fn parse_models(cell: &str) -> Result<Models, &'static str> {
+pub fn parse_models(cell: &str) -> Result<Models, &'static str> {
     let models = Models::parse(cell, |path| Model { name: None, path: path.into() })?;
     Ok(models.map(|path| portable(&path.to_string_lossy()).into()))
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
+use super::Arguments;
 use super::attempt::{Answer, Attempt, Runner, Task};
 use crate::cli::failure::{Failure, Status};
 use crate::cli::slurm::{Batch, Taker, Work};
@@ -14,11 +15,19 @@ const SIGNAL_SPREAD: Duration = Duration::from_millis(500);
 
 /// The attempt at each of `tasks`, unless the user interrupted or `decides` held for another.
 pub fn gather(
-    batch: &Batch,
+    arguments: &Arguments,
     runner: &Runner,
     tasks: &[Task],
     decides: &dyn Fn(usize, &Attempt) -> bool,
 ) -> Result<Vec<Option<Attempt>>, Failure> {
+    let batch = Batch {
+        cluster: &arguments.cluster,
+        invocation: runner.invocation,
+        interrupt: runner.interrupt,
+        folder: arguments.out.join(".slurm"),
+        longest: tasks.iter().map(|task| task.timeout).max().unwrap_or_default(),
+        threads: arguments.strategy.threads,
+    };
     let attempts = Vec::from_iter(tasks.iter().map(|task| runner.recall(task)));
     let is_decided = (attempts.iter().enumerate())
         .any(|(item, attempt)| attempt.as_ref().is_some_and(|attempt| decides(item, attempt)));

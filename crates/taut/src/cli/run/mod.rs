@@ -4,6 +4,8 @@ mod attempt;
 mod benchmark;
 mod cluster;
 mod contender;
+mod page;
+mod parts;
 mod process;
 mod results;
 mod score;
@@ -22,14 +24,15 @@ use indicatif::{ProgressBar, ProgressStyle};
 use self::attempt::{Attempt, Runner, Task};
 use self::benchmark::{Benchmark, Instance};
 use self::contender::Contender;
+use self::parts::Parts;
 use self::tally::Tally;
 use self::tool::Tool;
 use crate::cli::arguments::{Backends, Strategy, seconds};
 use crate::cli::failure::{Failure, Status};
 use crate::cli::launcher::Invocation;
-use crate::cli::output;
-use crate::cli::slurm::{Batch, Cluster};
+use crate::cli::slurm::Cluster;
 use crate::cli::watchdog::Interrupt;
+use crate::cli::{output, report};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -59,45 +62,48 @@ pub struct Arguments {
     /// Run every instance again, instead of resuming
     #[arg(long)]
     fresh: bool,
+    /// Also write a web page with the totals, a cactus plot and a table of all instances
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     cluster: Cluster,
 }
 
-/// Runs every instance with every contender, then prints the scores.
+/// Runs every instance with every contender. Prints the scores, or the verdict of a split query.
 pub fn main(arguments: &Arguments, invocation: &Invocation) -> Result<Status, Failure> {
     arguments.strategy.abstraction()?;
     let interrupt = Interrupt::listen()?;
     let instances = read_instances(arguments)?;
+    let parts = Parts::find(arguments)?;
     let contenders = Contender::all(arguments, &instances)?;
-    let runner = runner(arguments, invocation, &interrupt)?;
+    let normalises = arguments.normalise || parts.as_ref().is_some_and(|it| it.manifest.normalise);
+    let runner = runner(arguments, normalises, invocation, &interrupt)?;
     let tasks = Vec::from_iter(instances.iter().flat_map(|instance| {
         contenders.iter().map(|contender| runner.task(instance, contender.verifier_for(instance)))
     }));
     if let Some(queue) = &arguments.cluster.slurm_queue {
         return cluster::serve(queue, &runner, &tasks);
     }
-    let batch = Batch {
-        cluster: &arguments.cluster,
-        invocation,
-        interrupt: &interrupt,
-        folder: arguments.out.join(".slurm"),
-        longest: tasks.iter().map(|task| task.timeout).max().unwrap_or_default(),
-        threads: arguments.strategy.threads,
-    };
-    let gather = || cluster::gather(&batch, &runner, &tasks, &|_, _| false);
-    let gathered = arguments.cluster.slurm.then(gather).transpose()?;
 
+    // A split query has one contender, so its tasks are its instances.
+    let decides = |row: usize, attempt: &Attempt| {
+        parts.as_ref().is_some_and(|parts| parts.is_violated_by(&instances[row], attempt))
+    };
+    parts.iter().try_for_each(|_| Parts::forget(&arguments.out))?;
+    let gather = || cluster::gather(arguments, &runner, &tasks, &decides);
+    let gathered = arguments.cluster.slurm.then(gather).transpose()?;
     let mut tally = Tally::new(&contenders)?;
-    let bar = progress_bar(instances.len());
+    let (bar, mut is_decided) = (progress_bar(instances.len()), false);
     for (row, instance) in instances.iter().enumerate() {
         bar.set_message(format!("{} {}", instance.category, instance.name));
         let own = row * contenders.len()..(row + 1) * contenders.len();
         let attempts = match &gathered {
             Some(gathered) => gathered[own].iter().cloned().collect(),
-            None if interrupt.happened() => None,
+            None if is_decided || interrupt.happened() => None,
             None => attempt_here(&runner, &tasks[own])?,
         };
         let Some(attempts) = attempts else { continue };
+        is_decided |= decides(row, &attempts[0]);
         let (line, is_remarkable) = tally.add(instance, attempts)?;
         // A log gets every instance; a terminal, which has the bar, only those to look into.
         if is_remarkable || bar.is_hidden() {
@@ -108,18 +114,22 @@ pub fn main(arguments: &Arguments, invocation: &Invocation) -> Result<Status, Fa
     bar.finish_and_clear();
 
     let (finished, all) = (tally.rows.len(), instances.len());
-    output::print(|out| tally.scores.write_table(out))?;
-    tally.close(finished == all)?;
-    Ok(if finished < all {
+    let is_whole = is_decided || finished == all;
+    let combined = parts.filter(|_| is_whole).map(|parts| parts.combine(&tally.rows));
+    let status = match &combined {
+        Some(combined) => combined.announce(&arguments.out)?,
+        None => {
+            output::print(|out| tally.scores.write_table(out)).map(|()| tally.scores.status())?
+        }
+    };
+    tally.close(is_whole)?;
+    if let Some(path) = &arguments.report {
+        report::write(path, &page::page(&tally, all, &runner.options, combined.as_ref()))?;
+    }
+    if !is_whole {
         output::note(format_args!("interrupted after {finished} of {all}; run again to resume"));
-        Status::Interrupted
-    } else if tally.scores.any_wrong() {
-        Status::Unexpected
-    } else if tally.scores.any_error() {
-        Status::BadInput
-    } else {
-        Status::Done
-    })
+    }
+    Ok(if is_whole { status } else { Status::Interrupted })
 }
 
 /// The attempt at each of `tasks`, recalled or made on this machine. `None` after Ctrl-C.
@@ -153,13 +163,14 @@ fn refuse_repeats<'a>(
 
 fn runner<'a>(
     arguments: &Arguments,
+    normalises: bool,
     invocation: &'a Invocation,
     interrupt: &'a Interrupt,
 ) -> Result<Runner<'a>, Failure> {
     let memory = arguments.out.join(".attempts");
     fs::create_dir_all(&memory).map_err(Failure::at(&memory))?;
     let mut options = arguments.strategy.to_words();
-    options.extend(arguments.normalise.then(|| "--normalise".to_owned()));
+    options.extend(normalises.then(|| "--normalise".to_owned()));
     Ok(Runner {
         invocation,
         memory,

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::iter::zip;
 
 use super::attempt::{Answer, Attempt};
+use crate::cli::failure::Status;
 
 const REWARD: i64 = 10;
 const PENALTY: i64 = -150;
@@ -56,13 +57,17 @@ impl Scores {
         self.graded.iter().any(|graded| graded.wrong)
     }
 
-    /// Whether any attempt ended in an error.
-    pub fn any_error(&self) -> bool {
-        self.graded.iter().any(|graded| graded.answer == Answer::Error)
+    /// The exit status of a whole run.
+    pub fn status(&self) -> Status {
+        match self.graded.iter().any(|graded| graded.answer == Answer::Error) {
+            _ if self.any_wrong() => Status::Unexpected,
+            true => Status::BadInput,
+            false => Status::Done,
+        }
     }
 
-    /// A row for each benchmark and backend, then totals where there are several benchmarks.
-    pub fn write_table(&self, out: &mut dyn Write) -> io::Result<()> {
+    /// A header, a row for each benchmark and backend, and totals if there are several benchmarks.
+    pub fn table(&self) -> Vec<Vec<String>> {
         let answers = Answer::ALL.map(Answer::word);
         let header =
             [&["benchmark", "verifier", "instances"][..], &answers, &["wrong", "score", "seconds"]];
@@ -71,6 +76,12 @@ impl Scores {
         for category in (0..self.categories.len()).map(Some).chain(total) {
             rows.extend((0..self.backends.len()).map(|backend| self.row(category, backend)));
         }
+        rows
+    }
+
+    /// The table, aligned.
+    pub fn write_table(&self, out: &mut dyn Write) -> io::Result<()> {
+        let rows = self.table();
         let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
         let widths: Vec<_> = (0..rows[0].len()).filter_map(width).collect();
         rows.iter().try_for_each(|row| {
