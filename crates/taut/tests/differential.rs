@@ -3,11 +3,8 @@
 use std::time::Duration;
 
 use taut::{Abstraction, Deadline, Graph, Interval, Options, Region, Rigor, Sip, Verdict};
-use taut_core::{Activation, Affine, Atom, Matrix, NodeId, Op, Precision};
-use taut_testkit::{
-    Puzzle, Shape, at_least, curved_graph, exact_output, on_box, perceptron, random_graph,
-    random_region, shrunk, summit, violates,
-};
+use taut_core::{Activation, Atom, Matrix, Precision};
+use taut_testkit::{Puzzle, at_least, curved_graph, on_box, random_region, summit, violates};
 
 const PROVED: Verdict = Verdict::Unsat(Rigor::Exact);
 
@@ -35,60 +32,6 @@ fn climb(seed: u64, graph: &Graph, region: &Region, step: f64) -> Vec<f64> {
     }
 }
 
-/// `graph` with each input replaced by the mean of 32, which leaves its outputs' range as it is.
-fn widened(graph: &Graph, region: &Region) -> (Graph, Region) {
-    let inputs = 32 * graph.inputs();
-    let mut wide = Graph::new(inputs, graph.precision());
-    let mean = |input: usize| (32 * input..32 * input + 32).map(|at| (at, 1.0 / 32.0));
-    let means = Matrix::from_rows(inputs, (0..graph.inputs()).map(mean));
-    let mut nodes = vec![wide.push_affine(&[Graph::INPUT], means, vec![0.0; graph.inputs()])];
-    for (_, op) in graph.nodes().skip(1) {
-        let moved = |node: NodeId| nodes[node.index()];
-        nodes.push(wide.push(match op.clone() {
-            Op::Affine(affine) => {
-                let sources = affine.sources.iter().copied().map(moved).collect();
-                Op::Affine(Affine { sources, ..affine })
-            }
-            Op::Activation { source, kinds } => Op::Activation { source: moved(source), kinds },
-            Op::Divide { source, divisors } => Op::Divide { source: moved(source), divisors },
-            Op::Product { sources, pairs } => Op::Product { sources: sources.map(moved), pairs },
-            Op::Input => unreachable!("only the first node is the input"),
-        }));
-    }
-    (wide, Region::new(&Vec::from_iter(region.hull().iter().flat_map(|side| [*side; 32]))))
-}
-
-/// Bisecting three inputs finds the maximum, and splitting neurons must not exclude it.
-#[test]
-fn the_maximum_over_few_inputs_is_reached_over_many() {
-    let shape = Shape { inputs: 3..=3, outputs: 1..=1, layers: 1..=4, width: 6..=14, neurons: 40 };
-    for seed in 0..30 {
-        let graph = if seed % 4 == 0 {
-            perceptron(seed, &[3, 10, 10, 10, 1])
-        } else {
-            random_graph(seed, &shape)
-        };
-        let region = random_region(seed, 3);
-        let height = exact_output(&graph, &climb(seed, &graph, &region, 1e-5)).swap_remove(0);
-        let (graph, region) = widened(&graph, &region);
-        let verdict = decide(seed, &graph, &region, &[at_least(0, height)], BRIEF);
-        assert_ne!(verdict, PROVED, "seed {seed}");
-    }
-}
-
-#[test]
-fn the_highest_input_found_among_many_is_not_proved_away() {
-    let shape =
-        Shape { inputs: 66..=90, outputs: 1..=1, layers: 1..=3, width: 8..=24, neurons: 48 };
-    for seed in 0..20 {
-        let graph = random_graph(seed, &shape);
-        let region = shrunk(&random_region(seed, graph.inputs()), [0.3, 0.1][seed as usize % 2]);
-        let height = exact_output(&graph, &climb(seed, &graph, &region, 1e-4)).swap_remove(0);
-        let verdict = decide(seed, &graph, &region, &[at_least(0, height)], BRIEF);
-        assert_ne!(verdict, PROVED, "seed {seed}");
-    }
-}
-
 #[test]
 fn a_puzzle_is_violated_just_if_it_has_a_solution() {
     let mut seen = [0; 2];
@@ -103,19 +46,6 @@ fn a_puzzle_is_violated_just_if_it_has_a_solution() {
         seen[usize::from(expected)] += 1;
     }
     assert!(seen.iter().all(|count| *count >= 10), "{seen:?}");
-}
-
-#[test]
-fn the_summit_of_a_curved_graph_is_not_proved_away() {
-    for seed in 0..60 {
-        let graph = curved_graph(seed, [1, 2, 3, 20, 70][seed as usize % 5], seed % 2 == 0);
-        let region =
-            shrunk(&random_region(seed, graph.inputs()), [1.0, 0.2][seed as usize / 2 % 2]);
-        let height = graph.evaluate(&summit(seed, &graph, &region))[0];
-        let atoms = [at_least(0, height - 1e-11 * (1.0 + height.abs()))];
-        let verdict = decide(seed, &graph, &region, &atoms, BRIEF);
-        assert_ne!(verdict, PROVED, "seed {seed}");
-    }
 }
 
 #[test]

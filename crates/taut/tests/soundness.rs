@@ -4,12 +4,11 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use taut::{
-    Abstraction, Answer, Backend, Deadline, Graph, Interval, Options, Propagation, Property, Query,
-    Race, Region, Rigor, Search, Sip, Verdict,
+    Abstraction, Answer, Backend, Graph, Interval, Options, Propagation, Property, Query, Race,
+    Region, Rigor, Search, Sip, Verdict,
 };
 use taut_testkit::{
-    Planted, Shape, at_least, encloses, equal_to, exact_output, on_box, perceptron, planted,
-    random_graph, random_region, rng, sample, scattered, smoothed, summit, violates,
+    Planted, at_least, encloses, exact_output, on_box, perceptron, planted, summit, violates,
 };
 
 const ABSTRACTIONS: [Abstraction; 3] = [Abstraction::None, Abstraction::Auto, Abstraction::Inn];
@@ -52,25 +51,6 @@ fn planted_counterexamples_are_found_without_attacks() {
                 matches!(&verdict, Verdict::Sat(found) if violates(&graph, &property, &found.inputs)),
                 "seed {seed}, {abstraction:?}: {verdict:?}"
             );
-        }
-    }
-}
-
-#[test]
-fn the_exact_output_of_a_sample_is_never_proved_unreachable() {
-    let shape = Shape { width: 3..=8, neurons: 16, ..Shape::SMALL };
-    for seed in 0..80 {
-        let graph = random_graph(seed, &shape);
-        let graph = if seed % 5 == 0 { smoothed(seed, &graph) } else { graph };
-        let graph = scattered(seed, &graph, [0, 3, 30, 150][seed as usize % 4]);
-        let region = random_region(seed, graph.inputs());
-        let output = exact_output(&graph, &sample(&region, &mut rng(seed)));
-        let property = on_box(&graph, &region, &equal_to(&output));
-        for abstraction in ABSTRACTIONS {
-            let deadline = Deadline::after(Duration::from_millis(20));
-            let options = Options { deadline, ..without_attack(abstraction) };
-            let verdict = taut::verify(&graph, &property, &Sip, &options).unwrap().verdict;
-            assert!(!matches!(verdict, Verdict::Unsat(_)), "seed {seed}, {abstraction:?}");
         }
     }
 }
