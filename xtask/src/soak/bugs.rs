@@ -33,6 +33,13 @@ pub const BUGS: &[Bug] = &[
         wrong: "0.0",
     },
     Bug {
+        name: "panels",
+        fault: "a sweep loses the columns that the panels of a convolution reach",
+        file: "crates/taut-core/src/matrix/panels.rs",
+        right: "reached(column as usize)",
+        wrong: "()",
+    },
+    Bug {
         name: "intercept",
         fault: "a ReLU's intercept is a millionth too small",
         file: "crates/taut-bounds/src/relaxation/relu.rs",
@@ -45,6 +52,13 @@ pub const BUGS: &[Bug] = &[
         file: "crates/taut-bounds/src/relaxation/general.rs",
         right: "rate(b.next_down()) > 0.0",
         wrong: "false",
+    },
+    Bug {
+        name: "s-curve",
+        fault: "an S-curve's least value is sought only at the ends",
+        file: "crates/taut-bounds/src/relaxation/curve.rs",
+        right: "min(inside, ends)",
+        wrong: "ends",
     },
     Bug {
         name: "product",
@@ -82,6 +96,13 @@ pub const BUGS: &[Bug] = &[
         wrong: "{ conflict.pop_first(); conflict.values().rev() }",
     },
     Bug {
+        name: "deadline",
+        fault: "a search whose time has run out counts as finished",
+        file: "crates/taut-sip/src/frontier.rs",
+        right: "Ok(state.spent)",
+        wrong: "(!search.deadline.expired()).then_some(state.spent).ok_or(Answer::Proved(Rigor::Exact))",
+    },
+    Bug {
         name: "residual",
         fault: "sharing loses the difference between a copy and its leader",
         file: "crates/taut-abstract/src/share.rs",
@@ -94,6 +115,27 @@ pub const BUGS: &[Bug] = &[
         file: "crates/taut-abstract/src/share.rs",
         right: "factor * slope",
         wrong: "-factor * slope",
+    },
+    Bug {
+        name: "leftover",
+        fault: "sharing takes a mirrored pair that nearly cancels to cancel",
+        file: "crates/taut-abstract/src/share.rs",
+        right: "radius(share * mass[index])",
+        wrong: "radius(0.0 * share)",
+    },
+    Bug {
+        name: "halving",
+        fault: "one half of a halved region is lost",
+        file: "crates/taut-abstract/src/part.rs",
+        right: "[true, false]",
+        wrong: "[true, true]",
+    },
+    Bug {
+        name: "band",
+        fault: "a linearised neuron's band is a tenth too narrow",
+        file: "crates/taut-abstract/src/linearise.rs",
+        right: "(band.upper - centre).max(centre - band.lower)",
+        wrong: "0.9 * (band.upper - centre)",
     },
     Bug {
         name: "merge",
@@ -122,5 +164,12 @@ pub const BUGS: &[Bug] = &[
         file: "crates/taut/src/problem/links.rs",
         right: "coefficient * &link.offset",
         wrong: "coefficient * &-&link.offset",
+    },
+    Bug {
+        name: "fold",
+        fault: "a folded disjunction becomes a conjunction",
+        file: "crates/taut/src/problem/fold.rs",
+        right: "(parts, -1.0)",
+        wrong: "(parts, 1.0)",
     },
 ];
