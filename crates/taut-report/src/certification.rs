@@ -66,7 +66,8 @@ impl Certification {
             (facts(&self.facts))
             (section(
                 "Accuracy under attack",
-                "The true accuracy lies between the two lines. They part where queries are undecided.",
+                "At each radius tried, the true accuracy lies between the two lines. They part \
+                 where queries are undecided.",
                 html! { div { (self.curves()) @if !self.levels.is_empty() { (self.totals()) } } },
             ))
             @if !self.pictures.is_empty() {

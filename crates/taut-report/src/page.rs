@@ -82,7 +82,8 @@ pub(crate) fn badge(word: &str) -> Markup {
 fn tone(word: &str) -> &'static str {
     match word {
         "unsat" | "robust" => "good",
-        "sat" | "broken" => "bad",
-        _ => "open",
+        "sat" | "broken" | "wrong" => "bad",
+        "unknown" | "timeout" | "timed-out" | "timed out" | "error" | "interrupted" => "open",
+        _ => "plain",
     }
 }

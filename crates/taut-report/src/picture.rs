@@ -88,12 +88,12 @@ impl Perturbation {
                 _ => shares.map(|share| 127.5 * (1.0 + share)),
             }
         };
-        let key = if layout.channels == 1 { "; red is up, blue down" } else { "" };
+        let key = if layout.channels == 1 { ", red is up" } else { "" };
         let panels = [
             (original.0.clone(), plain(&original.1)),
             (moved.0.clone(), plain(&moved.1)),
             (
-                format!("Difference, up to {}{key}", short(most)),
+                format!("Difference: ±{}{key}", short(most)),
                 png(*layout, layout.pixels(&difference).map(shade)),
             ),
         ];

@@ -33,6 +33,12 @@ impl Range {
 }
 
 impl Ranges {
+    /// Whether all are unsafe beyond one value, as the margins between classes are.
+    pub(crate) fn share_a_threshold(&self) -> bool {
+        let threshold = |range: &Range| range.unsafe_ends?.into_iter().find(|it| it.is_finite());
+        self.shown.windows(2).all(|pair| threshold(&pair[0]) == threshold(&pair[1]))
+    }
+
     /// All bars on one axis if `are_alike`, and otherwise each on its own.
     pub(crate) fn draw(&self, are_alike: bool) -> Markup {
         let fit = |ranges: &[Range]| Axis::even(ranges.iter().flat_map(Range::values)).padded(0.06);
@@ -46,7 +52,7 @@ impl Ranges {
             }
             div.ranges {
                 @for range in &self.shown {
-                    (row(range, common.unwrap_or_else(|| fit(std::slice::from_ref(range)))))
+                    (row(range, common.unwrap_or_else(|| fit(std::slice::from_ref(range))), are_alike))
                 }
                 @if let Some(axis) = common {
                     span {}
@@ -60,7 +66,11 @@ impl Ranges {
     }
 }
 
-fn row(Range { name, ends: [lower, upper], unsafe_ends, point }: &Range, axis: Axis) -> Markup {
+fn row(
+    Range { name, ends: [lower, upper], unsafe_ends, point }: &Range,
+    axis: Axis,
+    has_scale: bool,
+) -> Markup {
     let ends = format!("{} to {}", short(*lower), short(*upper));
     html! {
         span { (name) }
@@ -75,7 +85,7 @@ fn row(Range { name, ends: [lower, upper], unsafe_ends, point }: &Range, axis: A
             @if let Some(point) = *point { circle cx=(axis.percent(point)) cy="50%" r="5" {} }
         }
         span.ends.number {
-            @if let Some(point) = *point { (short(point)) span.quiet { " in " (ends) } }
+            @if let Some(point) = *point { (short(point)) @if !has_scale { span.quiet { " in " (ends) } } }
             @else { span.quiet { (ends) } }
         }
     }

@@ -50,19 +50,19 @@ impl Verification {
         let body = html! {
             (banner(&self.verdict))
             (facts(&self.facts))
-            @if !self.pictures.is_empty() || !self.inputs.shown.is_empty() {
-                (section("Counterexample", "", html! { div {
-                    @for picture in &self.pictures { (picture.draw()) }
-                    @if !self.inputs.shown.is_empty() { (self.inputs.draw(false)) }
-                } }))
-            }
             div.columns {
+                @if !self.pictures.is_empty() || !self.inputs.shown.is_empty() {
+                    (section("Counterexample", "An allowed input that reaches the unsafe set.", html! { div {
+                        @for picture in &self.pictures { (picture.draw()) }
+                        @if !self.inputs.shown.is_empty() { (self.inputs.draw(false)) }
+                    } }))
+                }
                 @if !self.conditions.shown.is_empty() {
                     (section(
                         "The unsafe set",
-                        "Each inequality on the outputs, with bounds on its left side before any \
-                         search. Where a bar stays out of the red, no input meets it.",
-                        self.conditions.draw(false),
+                        "Each inequality, with bounds on its left side before any search. Where a \
+                         bar stays out of the red, no input meets it.",
+                        self.conditions.draw(self.conditions.share_a_threshold()),
                     ))
                 }
                 @if !self.outputs.shown.is_empty() {
@@ -73,16 +73,16 @@ impl Verification {
                         self.outputs.draw(true),
                     ))
                 }
+                @if !self.rounds.is_empty() {
+                    (section(
+                        "Refinement",
+                        "The abstractions tried on the hardest box. A proof needs the bound above \
+                         zero; the search has to make up what it lacks.",
+                        self.refinement(),
+                    ))
+                }
             }
             @if let Some(omission) = &self.omission { p.quiet { "No ranges: " (omission) "." } }
-            @if !self.rounds.is_empty() {
-                (section(
-                    "Refinement",
-                    "The abstractions tried on the hardest box. A proof needs the bound above \
-                     zero; the search has to make up what it lacks.",
-                    self.refinement(),
-                ))
-            }
         };
         frame("verify", &self.title, body)
     }
@@ -104,11 +104,34 @@ impl Verification {
             (number(round.seconds, duration(round.seconds)))
         } } };
         html! { div {
-            @if self.rounds.len() > 1 { div.columns {
+            @if self.rounds.len() > 1 {
                 (plot(Scale::Count("refinements"), Scale::Count("neurons"), &sizes))
                 (plot(Scale::Count("refinements"), Scale::Amount("bound"), &bounds))
-            } }
+            }
             (table(&["Refinements", "Neurons", "Bound", "Time"], 0, rows))
         } }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn several_rounds_are_plotted_and_one_is_only_listed() {
+        let page = |bounds: &[f64]| {
+            let round = |&bound| Round { neurons: 7, bound, seconds: 0.5 };
+            Verification {
+                neurons: 9,
+                rounds: bounds.iter().map(round).collect(),
+                ..Default::default()
+            }
+            .page()
+        };
+        let (one, several) = (page(&[-2.0]), page(&[f64::NEG_INFINITY, -2.0, 2.0]));
+        assert!(one.contains("7 of 9") && !one.contains("<polyline"));
+        assert!(
+            several.contains(r#"points="50.00,100.00 100.00,0.00 ""#) && several.contains("−∞")
+        );
     }
 }

@@ -15,9 +15,10 @@ use crate::{Abstraction, Options, Problem, Sip};
 
 /// How many options are probed, of those that have boxes of their own.
 const SAMPLE: usize = 4;
-/// How many inputs are tried for a cut: the widest.
+/// How many inputs are tried for a cut: the widest. With no more than these, the search would
+/// bisect them itself, so a cut costs little.
 const CANDIDATES: usize = 12;
-/// A cut repeats much of the search in both halves unless it closes this share of the gap.
+/// With more, a cut repeats the search in both halves unless it closes this share of the gap.
 const LEAST_GAIN: f64 = 0.1;
 
 /// What a probe found, scaled from its sample to the whole piece.
@@ -67,18 +68,27 @@ impl Prober<'_> {
         let mut sides = Vec::from_iter(hull(&problem.specification().property.formula));
         sides.retain(|side| middle(side.1).is_some());
         sides.sort_by(|a, b| b.1.width().total_cmp(&a.1.width()));
+        let has_few_inputs = sides.len() <= CANDIDATES;
         sides.truncate(CANDIDATES);
         let cuts = sides.into_iter().filter_map(|(input, side)| {
-            Some(piece.bisected(&input_name(&problem, input), middle(side)?))
+            let name = input_name(&problem, input);
+            Some((piece.cuts_of(&name), piece.bisected(&name, middle(side)?)))
         });
-        let try_out = |halves: [Piece; 2]| {
+        let try_out = |(earlier, halves): (usize, [Piece; 2])| {
             let gap = |half| Ok::<_, SplitError>(self.measure(half, Duration::ZERO)?.gap);
-            Ok((gap(&halves[0])?.midpoint(gap(&halves[1])?), halves))
+            Ok((gap(&halves[0])?.midpoint(gap(&halves[1])?), earlier, halves))
         };
         let tried: Result<Vec<_>, SplitError> =
             Vec::from_iter(cuts).into_par_iter().map(try_out).collect();
-        let best = tried?.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
-        Ok(best.filter(|best| best.0 < (1.0 - LEAST_GAIN) * gap).map(|best| best.1))
+        let mut tried = tried?;
+        tried.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let chosen = match tried.first() {
+            Some(best) if best.0 < (1.0 - LEAST_GAIN) * gap => tried.into_iter().next(),
+            // Where no cut helps at once, the least harmful is a thin slice of the same input
+            // again and again. Taking the inputs in turn shrinks the box.
+            _ => tried.into_iter().filter(|_| has_few_inputs).min_by_key(|cut| cut.1),
+        };
+        Ok(chosen.map(|cut| cut.2))
     }
 
     fn problem(&self, pieces: &[Piece]) -> Result<Problem, SplitError> {

@@ -24,6 +24,11 @@ impl Piece {
         [start..middle, middle..end].map(|options| Self { options, ..self.clone() })
     }
 
+    /// How often `input` has been cut.
+    pub fn cuts_of(&self, input: &str) -> usize {
+        self.bounds.iter().filter(|bound| bound.split(' ').nth(1) == Some(input)).count()
+    }
+
     /// Each side of `input = at`.
     pub fn bisected(&self, input: &str, at: f32) -> [Self; 2] {
         // No float32 has more places, and both versions want a point and no exponent.

@@ -76,7 +76,8 @@ fn only_a_proof_of_every_intact_part_is_unsat() {
         assert!(scratch.read(name).contains(old), "{old}");
         scratch.write(name, scratch.read(name).replace(old, new));
     }
-    let spoilers: [(fn(&Scratch), &str); 7] = [
+    type Spoiler = fn(&Scratch);
+    let spoilers: [(Spoiler, &str); 7] = [
         (|it| fs::remove_file(it.path(PART)).unwrap(), "part-2"),
         (|it| it.write(PART, it.read("holds.vnnlib")), "has changed"),
         (|it| it.write(PART, it.read("fails.vnnlib")), "has changed"),

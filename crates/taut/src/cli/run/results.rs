@@ -42,11 +42,12 @@ impl Results {
     pub fn record(&mut self, instance: &Instance, attempt: &Attempt) -> Result<(), Failure> {
         let folder = self.list.with_file_name(&instance.category);
         let file = folder.join(format!("{}.counterexample", instance.name));
-        if attempt.answer == Answer::Sat {
+        if attempt.answer != Answer::Sat {
+            remove(&file)?;
+        } else if !fs::read(&file).is_ok_and(|old| old == attempt.detail.as_bytes()) {
+            // Replacing a file is slow, and a resumed run has most of them already.
             fs::create_dir_all(&folder).map_err(Failure::at(&folder))?;
             output::save(&file, |out| out.write_all(attempt.detail.as_bytes()))?;
-        } else {
-            remove(&file)?;
         }
         let row = [
             inert(&instance.category),
