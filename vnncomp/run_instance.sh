@@ -8,5 +8,5 @@ set -u
 }
 
 # The competition discards the result of a script that fails, so a failure becomes a result.
-"$(dirname "$0")/../target/release/taut" verify \
+"$(dirname "$0")/../target/release/taut" verify --arithmetic=real \
     --network="$3" --result-file="$5" --timeout="$6" -- "$4" >/dev/null || echo error >"$5"

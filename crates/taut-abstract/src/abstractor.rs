@@ -2,45 +2,14 @@
 
 use std::borrow::Cow;
 
-use taut_bounds::{Goal, Propagation, Propagator, Rows, System};
-use taut_core::{Case, Conjunction, Deadline, Graph, KnownBounds, Region};
+use taut_bounds::{Goal, Propagation, Propagator, Rows, System, with_rounding};
+use taut_certificate::{Name, Page};
+use taut_core::{Case, Conjunction, Deadline, Graph, Interval, KnownBounds, Region};
 
 use crate::part::Part;
 use crate::plan::Plan;
 use crate::standalone::standalone;
-use crate::{Merging, influence, share};
-
-/// How far to shrink a network at first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Start {
-    /// Not at all.
-    Original,
-    /// By folding and sharing.
-    Lossless,
-    /// Also by sharing neurons that are only nearly proportional, where a layer has many.
-    Shared,
-    /// Also by linearising all neurons but the most influential, anew for each disjunct.
-    Linearised,
-    /// As [`Start::Shared`], and by merging the neurons of each layer into groups.
-    Merged,
-}
-
-/// A [`Start`] with its settings.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Strategy {
-    /// The first abstraction.
-    pub start: Start,
-    /// The neurons that [`Start::Linearised`] keeps.
-    pub kept: usize,
-    /// The groups of [`Start::Merged`].
-    pub merging: Merging,
-}
-
-impl From<Start> for Strategy {
-    fn from(start: Start) -> Self {
-        Self { start, kept: 8, merging: Merging::default() }
-    }
-}
+use crate::{Merging, Start, Strategy, influence, share};
 
 /// A network that has every run of the original on the region.
 #[derive(Clone, Debug)]
@@ -51,6 +20,10 @@ pub struct Reduced<'a> {
     pub bounds: KnownBounds,
     /// Whether it has runs that differ from the original's by more than rounding.
     pub is_lossy: bool,
+    /// The least lower bound, after one pass, of the disjuncts aimed at. A proof needs it above zero.
+    pub bound: f64,
+    /// What a certificate calls the neurons of each activation node. Empty for the original's.
+    pub names: Vec<Vec<Name>>,
 }
 
 /// What has been done to the network as a whole, from coarse to fine.
@@ -62,13 +35,17 @@ enum Base {
 
 /// A sequence of ever finer abstractions of one network on one case of a property.
 pub struct Abstractor<'a> {
-    graph: &'a Graph,
+    model: &'a Graph,
+    /// The model, with an allowance for its rounding on this part if the strategy asks for one.
+    graph: Cow<'a, Graph>,
     case: &'a Case,
     part: Part<'a>,
     /// The other parts of the region that are still open.
     waiting: Vec<Part<'a>>,
     deadline: Deadline,
-    propagator: Propagator,
+    /// The steps that lead to `system`.
+    page: Page<'a>,
+    propagator: Propagator<'a>,
     base: Base,
     /// The network before any plan. Every plan inherits its bounds.
     system: System,
@@ -87,25 +64,36 @@ impl<'a> Abstractor<'a> {
         start: impl Into<Strategy>,
         deadline: &Deadline,
     ) -> Self {
-        let (region, is_open) = (Cow::Borrowed(&case.region), vec![true; case.disjuncts.len()]);
-        Self::on(
-            graph,
-            case,
-            Part { region, strategy: start.into(), is_open, halvings: 0 },
-            deadline,
-        )
+        Self::recording(graph, case, start.into(), deadline, Page::default())
     }
 
-    fn on(graph: &'a Graph, case: &'a Case, part: Part<'a>, deadline: &Deadline) -> Self {
-        let strategy = part.strategy;
+    /// The same, with the evidence going to `page`. That has no steps for merging and linearising.
+    pub fn recording(
+        graph: &'a Graph,
+        case: &'a Case,
+        strategy: Strategy,
+        deadline: &Deadline,
+        page: Page<'a>,
+    ) -> Self {
+        let (region, is_open) = (Cow::Borrowed(&case.region), vec![true; case.disjuncts.len()]);
+        Self::on(graph, case, Part { region, strategy, is_open, halvings: 0, page }, deadline)
+    }
+
+    fn on(model: &'a Graph, case: &'a Case, part: Part<'a>, deadline: &Deadline) -> Self {
+        let (strategy, sides, page) = (part.strategy, part.region.hull(), part.page.fresh());
         let mut propagator = Propagator::new(Propagation::Symbolic, deadline);
-        let sides = part.region.hull();
+        let mut graph = Cow::Borrowed(model);
+        if let Some(floats) = strategy.floats {
+            graph = Cow::Owned(with_rounding(model, [sides, case.region.hull()], floats, deadline));
+            propagator = propagator.thorough();
+        }
+        propagator.write_to(page);
         let (system, base) = if strategy.start == Start::Original {
-            let (system, bounds) = propagator.bound_graph(graph, sides);
+            let (system, bounds) = propagator.bound_graph(&graph, sides);
             (system, Base::Original(bounds))
         } else {
             let near = strategy.start != Start::Lossless;
-            let (system, is_lossy) = share::compile(graph, sides, near, &mut propagator);
+            let (system, is_lossy) = share::compile(&graph, sides, near, &mut propagator, page);
             (system, if is_lossy { Base::NearlyShared } else { Base::Lossless })
         };
         let (mut goals, excesses) = system.goals(sides, &case.disjuncts, &mut propagator);
@@ -117,8 +105,10 @@ impl<'a> Abstractor<'a> {
         }
         let (deadline, plan) = (deadline.clone(), None);
         let mut abstractor = Self {
+            model,
             graph,
             case,
+            page,
             part,
             waiting: Vec::new(),
             deadline,
@@ -130,6 +120,7 @@ impl<'a> Abstractor<'a> {
             suspects,
             plan,
         };
+        abstractor.close_if_done();
         match strategy.start {
             Start::Merged if !abstractor.goals.is_empty() => {
                 abstractor.plan = Some(abstractor.merged_plan()).filter(Plan::is_lossy);
@@ -137,6 +128,12 @@ impl<'a> Abstractor<'a> {
             _ => abstractor.linearise_for_next_goal(),
         }
         abstractor
+    }
+
+    fn close_if_done(&mut self) {
+        if self.goals.is_empty() {
+            self.part.close(self.page, []);
+        }
     }
 
     /// Groups for the open goals, or for the outputs if there are none.
@@ -189,15 +186,25 @@ impl<'a> Abstractor<'a> {
         self.disjuncts(&self.goals[self.first_aimed()..])
     }
 
+    /// Where a backend's proof of the [aim](Self::aim) goes, and the positions of its disjuncts.
+    pub fn trail(&self) -> (Page<'a>, Vec<u32>) {
+        (self.page, self.goals[self.first_aimed()..].iter().map(|it| it.disjunct as u32).collect())
+    }
+
     /// Records that the [aim](Self::aim) is refuted, and moves to an abstraction for the next.
     pub fn settle(&mut self) {
         self.goals.truncate(self.first_aimed());
+        self.close_if_done();
         self.linearise_for_next_goal();
+        self.take_next_part();
+    }
+
+    fn take_next_part(&mut self) {
         while self.goals.is_empty()
             && let Some(part) = self.waiting.pop()
         {
             let waiting = std::mem::take(&mut self.waiting);
-            *self = Self { waiting, ..Self::on(self.graph, self.case, part, &self.deadline) };
+            *self = Self { waiting, ..Self::on(self.model, self.case, part, &self.deadline) };
         }
     }
 
@@ -228,16 +235,26 @@ impl<'a> Abstractor<'a> {
 
     /// The current abstraction, or `None` if its bounds overflow.
     pub fn reduced(&mut self) -> Option<Reduced<'a>> {
+        let least = |goals: &[Goal]| goals.iter().map(|goal| goal.bound).fold(0.0, f64::min);
+        let (mut bound, mut names) = (least(&self.goals[self.first_aimed()..]), Vec::new());
         let (graph, bounds) = match &self.base {
             Base::Original(_) if !self.system.is_finite() => return None,
-            Base::Original(bounds) => (Cow::Borrowed(self.graph), bounds.clone()),
+            Base::Original(bounds) => (self.graph.clone(), bounds.clone()),
             _ => {
-                let (graph, bounds) = self.planned()?.to_graph(self.graph.precision());
+                let system = self.planned()?;
+                if self.plan.is_some() {
+                    let (sides, aim) = (self.part.region.hull(), self.aim());
+                    bound = least(&system.goals(sides, &aim, &mut self.propagator).0);
+                }
+                if self.page.is_kept() {
+                    names.extend(system.layers().iter().map(|layer| system.pending(layer).names));
+                }
+                let (graph, bounds) = system.to_graph(self.graph.precision());
                 (Cow::Owned(graph), bounds)
             }
         };
         let is_lossy = self.plan.is_some() || matches!(self.base, Base::NearlyShared);
-        Some(Reduced { graph, bounds, is_lossy })
+        Some(Reduced { graph, bounds, is_lossy, bound, names })
     }
 
     fn planned(&mut self) -> Option<System> {
@@ -254,20 +271,47 @@ impl<'a> Abstractor<'a> {
             self.plan = Some(plan).filter(Plan::is_lossy);
             return true;
         }
-        let mut part =
-            Part { is_open: vec![false; self.case.disjuncts.len()], ..self.part.clone() };
-        self.goals.iter().for_each(|goal| part.is_open[goal.disjunct] = true);
-        match self.base {
-            _ if self.halves() => self.waiting.extend(part.halves(&self.system)),
-            Base::NearlyShared => {
-                self.waiting.push(Part { strategy: Start::Lossless.into(), ..part })
-            }
-            Base::Lossless => self.waiting.push(Part { strategy: Start::Original.into(), ..part }),
+        let halves = self.halves() || self.is_rounding_to_blame(spurious);
+        let start = match self.base {
+            _ if halves => self.part.strategy.start,
+            Base::NearlyShared => Start::Lossless,
+            Base::Lossless => Start::Original,
             Base::Original(_) => return false,
+        };
+        self.part.close(self.page, self.goals.drain(..).map(|goal| goal.disjunct));
+        self.part.strategy.start = start;
+        match halves {
+            true => self.waiting.extend(self.part.halves(&self.system)),
+            false => self.waiting.push(self.part.clone()),
         }
-        self.goals.clear();
-        self.settle();
+        self.take_next_part();
         true
+    }
+
+    /// Whether the allowance for a float run's rounding may lead `input` into the unsafe set.
+    pub fn may_round_into_a_violation(&self, input: &[f64]) -> bool {
+        self.part.strategy.floats.is_some()
+            && !self.graph.is_exact()
+            && self.is_open_at(&self.graph, input)
+    }
+
+    /// Whether the allowance would not do that to `spurious`, if the part were small enough.
+    fn is_rounding_to_blame(&self, spurious: Option<&[f64]>) -> bool {
+        let (Some(floats), Some(input)) = (self.part.strategy.floats, spurious) else {
+            return false;
+        };
+        self.part.can_halve_for_rounding(&self.system) && {
+            let boxes = [&point(input)[..], self.case.region.hull()];
+            !self.is_open_at(&with_rounding(self.model, boxes, floats, &self.deadline), input)
+        }
+    }
+
+    /// Whether bounds on the runs of `graph` from `input` leave a disjunct open.
+    fn is_open_at(&self, graph: &Graph, input: &[f64]) -> bool {
+        let (point, disjuncts) = (point(input), self.disjuncts(&self.goals));
+        let mut propagator = Propagator::new(Propagation::Symbolic, &self.deadline);
+        let (system, _) = propagator.bound_graph(graph, &point);
+        !system.goals(&point, &disjuncts, &mut propagator).0.is_empty()
     }
 
     /// `graph`, folded, shared and merged for `case`, as an ordinary network with constants of the
@@ -281,4 +325,8 @@ impl<'a> Abstractor<'a> {
         abstractor.plan = Some(abstractor.merged_plan());
         standalone(&abstractor.planned()?, graph.precision())
     }
+}
+
+fn point(input: &[f64]) -> Vec<Interval> {
+    input.iter().copied().map(Interval::point).collect()
 }

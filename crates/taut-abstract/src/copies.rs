@@ -22,6 +22,12 @@ pub(crate) struct Copycat {
     pub share: f64,
 }
 
+impl Copycat {
+    fn of_itself(leader: usize) -> Self {
+        Self { leader, factor: 1.0, residual: 0.0, share: 0.0 }
+    }
+}
+
 /// The slope of `kind`, if its neurons can be shared.
 pub(crate) fn slope_of(kind: Activation) -> Option<f64> {
     match kind {
@@ -48,7 +54,8 @@ impl<'a> Comparer<'a> {
         Self { rows, centres, reaches, scratch: vec![0.0; read.len()] }
     }
 
-    /// For each row, the leader whose copy it is. No leader is a copy itself.
+    /// For each row, the leader whose copy it is. No leader is a copy itself, and each comes before
+    /// its copies.
     pub fn find(&mut self, kinds: &[Activation]) -> Vec<Option<Copycat>> {
         let (rows, [first, second]) = (self.rows, self.sketches());
         let size = |row: usize| rows.mass()[row] - rows.radius()[row];
@@ -77,6 +84,18 @@ impl<'a> Comparer<'a> {
             });
             if copies[row].is_none() {
                 leaders.push((direction, length, row));
+            }
+        }
+        let mut first_copies = vec![None; rows.count()];
+        for row in 0..rows.count() {
+            let Copycat { leader, factor, .. } = copies[row].unwrap_or(Copycat::of_itself(row));
+            match *first_copies[leader].get_or_insert((row, factor)) {
+                (first, _) if first == row => copies[row] = None,
+                (first, _) if first == leader => {}
+                (first, scale) => {
+                    let factor = Some(factor / scale).filter(|factor| factor.is_normal());
+                    copies[row] = factor.map(|factor| self.compare(first, row, factor));
+                }
             }
         }
         copies

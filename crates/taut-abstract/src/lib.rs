@@ -19,9 +19,11 @@ mod plan;
 mod select;
 mod share;
 mod standalone;
+mod strategy;
 mod surroundings;
 
-pub use abstractor::{Abstractor, Reduced, Start, Strategy};
+pub use abstractor::{Abstractor, Reduced};
 pub use interval::{Group, IntervalError, IntervalLayer, IntervalNetwork, NodeFunction, Rule};
 pub use select::{Merging, Selection, Size, SizeError};
 pub use share::is_redundant;
+pub use strategy::{Start, Strategy};

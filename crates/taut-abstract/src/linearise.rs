@@ -37,8 +37,7 @@ pub(crate) fn linearised(
     system.add_layer(&arguments, |_| folds, &mut parts);
     parts.append(&constants(centres).into());
     let ranges = radii.iter().map(|&radius| Interval::point(radius)).collect();
-    let offsets =
-        Pending { rows: constants(radii), kinds: vec![Activation::Spread; count], ranges };
+    let offsets = Pending::new(constants(radii), vec![Activation::Spread; count], ranges);
     system.add_layer(&offsets, |_| false, &mut parts);
     parts.mix(
         (0..count).map(|at| ([(at, slopes[at]), (count + at, 1.0), (2 * count + at, 1.0)], 0.0)),

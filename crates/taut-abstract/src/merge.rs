@@ -125,7 +125,7 @@ pub(crate) fn merged(
     let kinds = groups.iter().flat_map(|group| [family(layer.kinds[group[0].0]); 2]).collect();
     let ranges = propagator.ranges(system, &rows);
     let mut parts = Image::default();
-    system.add_layer(&Pending { rows, kinds, ranges }, |_| false, &mut parts);
+    system.add_layer(&Pending::new(rows, kinds, ranges), |_| false, &mut parts);
 
     let members: Vec<_> = (groups.iter().enumerate())
         .flat_map(|(group, members)| members.iter().map(move |&(row, scale)| (group, row, scale)))
@@ -134,7 +134,7 @@ pub(crate) fn merged(
     let rows = parts.mix(members.iter().map(half_gap)).rows(system);
     let (kinds, ranges) =
         (vec![Activation::Spread; members.len()], propagator.ranges(system, &rows));
-    parts.append(&system.place(&Pending { rows, kinds, ranges }));
+    parts.append(&system.place(&Pending::new(rows, kinds, ranges)));
 
     let slope =
         |row: usize| if let Activation::Relu { slope } = layer.kinds[row] { slope } else { 0.0 };

@@ -6,6 +6,7 @@
 
 use taut_bounds::rounding::round_up;
 use taut_bounds::{Image, Pending, Propagation, Propagator, System};
+use taut_certificate::{Copying, Page, Step};
 use taut_core::{Activation, Deadline, Graph, Interval, KnownBounds, NodeId, Op};
 
 use crate::copies::{Comparer, Copycat, slope_of};
@@ -34,8 +35,10 @@ pub(crate) fn compile(
     sides: &[Interval],
     near: bool,
     propagator: &mut Propagator,
+    page: Page,
 ) -> (System, bool) {
-    let mut sharer = Sharer { graph, sides, near, bounds: KnownBounds::default(), is_lossy: false };
+    let bounds = KnownBounds::default();
+    let mut sharer = Sharer { graph, sides, near, page, bounds, is_lossy: false };
     let place = |system: &mut System, node, layer| sharer.place(system, node, layer, propagator);
     (System::compile(graph, sides, place), sharer.is_lossy)
 }
@@ -64,6 +67,7 @@ struct Sharer<'a> {
     graph: &'a Graph,
     sides: &'a [Interval],
     near: bool,
+    page: Page<'a>,
     /// The ranges of all neurons so far, copies included.
     bounds: KnownBounds,
     is_lossy: bool,
@@ -100,6 +104,7 @@ impl Sharer<'_> {
 
         let mut distinct = layer.select(&chosen);
         propagator.bound_layer(system, &mut distinct);
+        self.page.write(|| sharing(&layer, &copies));
         let mut values = system.place(&distinct);
         values.append(&layer.rows.select(&mirrored).into());
         let mass = layer.rows.mass();
@@ -177,6 +182,15 @@ impl Sharer<'_> {
         }
         copies
     }
+}
+
+/// The step of a certificate for `copies`. A checker finds the residuals by itself.
+fn sharing(layer: &Pending, copies: &[Option<Copycat>]) -> Step {
+    let copying = |(index, copy): (usize, &Option<Copycat>)| {
+        let Copycat { leader, factor, .. } = (*copy)?;
+        Some(Copying { name: layer.name(index), leader: layer.name(leader), factor })
+    };
+    Step::Share(copies.iter().enumerate().filter_map(copying).collect())
 }
 
 /// The range of the argument of `copy`, given that of its leader.

@@ -43,7 +43,7 @@ fn check(seed: u64, graph: &Graph, share: f64) -> usize {
             }
             let input = sample(abstractor.region(), &mut rng);
             let output = exact_output(graph, &input);
-            let Reduced { graph: reduced, bounds, is_lossy } = abstractor.reduced().unwrap();
+            let Reduced { graph: reduced, bounds, is_lossy, .. } = abstractor.reduced().unwrap();
             assert!(
                 may_yield(&reduced, &bounds, &input, &output),
                 "seed {seed}, {start:?}, {step}"

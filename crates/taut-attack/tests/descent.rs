@@ -14,7 +14,8 @@ fn attack(graph: &Graph, region: &Region, threshold: f64, seed: u64) -> Option<V
         true
     };
     let (deadline, counts) = (&Deadline::default(), &Counts::default());
-    let search = Search { deadline, threads: 1, seed, attack: true, accepts, counts };
+    let search =
+        Search { deadline, threads: 1, memory: usize::MAX, seed, attack: true, accepts, counts };
     let target = Target { sides: region.hull().to_vec(), disjuncts: vec![0], start: None };
     Attack::new(graph, &[vec![at_least(0, threshold)]], seed).descend(&target, 40, &search)
 }

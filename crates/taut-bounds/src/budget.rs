@@ -37,6 +37,8 @@ pub struct Budget {
     pub(crate) neurons: Vec<[f64; 3]>,
     /// The range of each neuron.
     pub ranges: Vec<Interval>,
+    /// For each neuron that was narrowed, the `γ` of its lower and of its upper end.
+    pub(crate) weights: Vec<(usize, [f64; 2])>,
 }
 
 impl Budget {
@@ -128,15 +130,19 @@ impl Narrower {
                         }
                     },
                 );
-                let gains = self.gains(budget);
+                let (gains, weights) = self.gains(budget);
                 for (at, &index) in batch.iter().enumerate() {
                     let end = |k: usize| {
                         lower_bound(bounds[k] + gains[k], self.sweep.error()[k])
                             .next_down()
                             .max(bounds[k])
                     };
-                    let range = &mut budget.ranges[index];
-                    *range = range.intersect(Interval::new(end(2 * at), -end(2 * at + 1)));
+                    let old = budget.ranges[index];
+                    let range = old.intersect(Interval::new(end(2 * at), -end(2 * at + 1)));
+                    if range != old {
+                        budget.ranges[index] = range;
+                        budget.weights.push((index, [weights[2 * at], weights[2 * at + 1]]));
+                    }
                     if range.is_empty() {
                         return None;
                     }
@@ -153,8 +159,9 @@ impl Narrower {
         Some(spent)
     }
 
-    /// The most that the budget adds to each bound of the last sweep, over a few values of `γ`.
-    fn gains(&self, budget: &Budget) -> Lanes {
+    /// The most that the budget adds to each bound of the last sweep, over a few values of `γ`,
+    /// and that `γ`.
+    fn gains(&self, budget: &Budget) -> (Lanes, Lanes) {
         let Self { inputs, neurons, .. } = self;
         vectorized(
             #[inline(always)]
@@ -171,6 +178,7 @@ impl Narrower {
                 // If the losses are unrelated, this γ spends about the whole budget.
                 let mut multiplier = lanes(|k| far[k] / (price[k] * budget.gap).sqrt());
                 let (mut best, rounding) = ([0.0; LANES], gamma(inputs.len() + neurons.len()));
+                let mut weights = [0.0; LANES];
                 for factor in SEARCH {
                     let (mut sum, mut used) = ([0.0; LANES], [0.0; LANES]);
                     for &(own, loss) in inputs {
@@ -194,12 +202,13 @@ impl Narrower {
                     let gain = lanes(|k| {
                         lower_bound(sum[k] - spend[k], rounding * (sum[k].abs() + spend[k]))
                     });
+                    weights = lanes(|k| if gain[k] > best[k] { multiplier[k] } else { weights[k] });
                     best = lanes(|k| max(gain[k], best[k]));
                     multiplier = lanes(|k| {
                         multiplier[k] * if used[k] > budget.gap { factor } else { 1.0 / factor }
                     });
                 }
-                best
+                (best, weights)
             },
         )
     }

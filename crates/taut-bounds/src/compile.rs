@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use taut_certificate::Name;
 use taut_core::kernel::LANES;
 use taut_core::{
     Activation, Affine, Deadline, Graph, Interval, KnownBounds, Matrix, NodeId, Op, Precision,
@@ -26,7 +27,17 @@ impl System {
     pub fn compile(
         graph: &Graph,
         sides: &[Interval],
+        place: impl FnMut(&mut Self, NodeId, Pending) -> Image,
+    ) -> Self {
+        Self::compile_with(graph, sides, place, |_, _, values| values)
+    }
+
+    /// [`System::compile`], where `amend` may give the values of each node further radii.
+    pub(crate) fn compile_with(
+        graph: &Graph,
+        sides: &[Interval],
         mut place: impl FnMut(&mut Self, NodeId, Pending) -> Image,
+        mut amend: impl FnMut(&Self, NodeId, Image) -> Image,
     ) -> Self {
         let varies = |side: Interval| side.width() > FIXED_WIDTH * side.magnitude();
         let varying: Vec<usize> = (0..sides.len()).filter(|&index| varies(sides[index])).collect();
@@ -43,7 +54,7 @@ impl System {
             }
         }
         last_reader[graph.output().index()] = usize::MAX;
-        let mut images: Vec<Image> = Vec::new();
+        let (mut images, mut names) = (Vec::<Image>::new(), graph.inputs() as Name..);
         for (node, op) in graph.nodes() {
             if let Op::Affine(Affine { sources, matrix, .. }) = op {
                 let mut first = 0;
@@ -59,7 +70,7 @@ impl System {
             }
             let mut read = Image::default();
             op.sources().iter().for_each(|source| read.append(&images[source.index()]));
-            images.push(match op {
+            let values = match op {
                 Op::Input => system.input_image(sides),
                 Op::Affine(Affine { matrix, bias, radius, .. }) => {
                     read.apply(&system, matrix, 0, bias, radius).into()
@@ -85,9 +96,11 @@ impl System {
                 }
                 Op::Activation { kinds, .. } => {
                     let (rows, ranges) = (read.rows(&system), vec![Interval::ALL; kinds.len()]);
-                    place(&mut system, node, Pending { rows, kinds: kinds.clone(), ranges })
+                    let names = names.by_ref().take(kinds.len()).collect();
+                    place(&mut system, node, Pending { rows, kinds: kinds.clone(), ranges, names })
                 }
-            });
+            };
+            images.push(amend(&system, node, values));
             for source in op.sources().iter().filter(|s| last_reader[s.index()] == node.index()) {
                 images[source.index()] = Image::default();
             }
@@ -109,7 +122,7 @@ impl System {
             let radii = values.take_radii();
             let (kinds, ranges) =
                 (vec![Activation::IDENTITY; values.count()], vec![Interval::ALL; values.count()]);
-            let mut layer = Pending { rows: values.rows(self), kinds, ranges };
+            let mut layer = Pending::new(values.rows(self), kinds, ranges);
             Propagator::new(Propagation::Interval, &Deadline::default())
                 .bound_layer(self, &mut layer);
             let mut kept = Image::default();
@@ -120,13 +133,8 @@ impl System {
 
     /// Adds a bounded `layer`, folding its stable neurons if that cannot widen their readers.
     pub fn place(&mut self, layer: &Pending) -> Image {
-        let is_linear = |&index: &usize| layer.stable(index).is_some_and(|slope| slope != 0.0);
-        let linear = (0..layer.kinds.len()).filter(is_linear).count();
-        let width = layer.rows.columns().len();
-        let narrow =
-            width <= linear && (layer.rows.matrix().as_dense().is_some() || width <= LANES);
-        let mut image = Image::default();
-        self.add_layer(layer, |_| narrow, &mut image);
+        let (folds, mut image) = (is_narrow(layer), Image::default());
+        self.add_layer(layer, |_| folds, &mut image);
         image
     }
 
@@ -176,7 +184,7 @@ impl System {
             graph.push(Op::Affine(Affine { sources, matrix, bias, radius }))
         };
         for layer in self.layers() {
-            let Pending { rows, kinds, ranges } = self.pending(layer);
+            let Pending { rows, kinds, ranges, .. } = self.pending(layer);
             let source = push_rows(&mut graph, &blocks, &rows);
             let node = graph.push(Op::Activation { source, kinds });
             bounds.set(node, ranges);
@@ -191,4 +199,12 @@ impl System {
         let rows = self.layers().iter().map(|layer| &layer.rows).chain([self.outputs()]);
         rows.flat_map(Rows::mass).chain(self.magnitudes()).all(|size| size.is_finite())
     }
+}
+
+/// Whether folding the stable neurons of `layer` cannot widen their readers.
+pub(crate) fn is_narrow(layer: &Pending) -> bool {
+    let is_linear = |&index: &usize| layer.stable(index).is_some_and(|slope| slope != 0.0);
+    let linear = (0..layer.kinds.len()).filter(is_linear).count();
+    let width = layer.rows.columns().len();
+    width <= linear && (layer.rows.matrix().as_dense().is_some() || width <= LANES)
 }

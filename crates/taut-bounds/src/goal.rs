@@ -6,7 +6,10 @@ use std::sync::Arc;
 use taut_core::{Atom, Conjunction, Interval, Matrix, Variable};
 
 use crate::rounding::round_up;
-use crate::{Propagator, Rows, System};
+use crate::{Propagator, Rows, System, evidence};
+
+/// A checker rounds in its own way, so a proof for it clears each inequality by this share of its size.
+const CHECKERS_SHARE: f64 = 1e-10;
 
 /// A disjunct that is still to be refuted.
 #[derive(Clone, Debug)]
@@ -38,16 +41,33 @@ impl System {
         disjuncts: &[Conjunction],
         propagator: &mut Propagator,
     ) -> (Vec<Goal>, Rows) {
+        self.numbered_goals(sides, disjuncts, |disjunct| disjunct as u32, propagator)
+    }
+
+    /// [`System::goals`] for some of a case's disjuncts, whose positions there `numbering` gives.
+    pub fn numbered_goals(
+        &self,
+        sides: &[Interval],
+        disjuncts: &[Conjunction],
+        numbering: impl Fn(usize) -> u32,
+        propagator: &mut Propagator,
+    ) -> (Vec<Goal>, Rows) {
         let always = [Atom { terms: Vec::new(), bound: 1.0.into(), strict: false }];
         let conjunctions =
             || disjuncts.iter().map(|atoms| if atoms.is_empty() { &always } else { &atoms[..] });
-        let excesses = self.excesses(sides, &Vec::from_iter(conjunctions().flatten()));
+        let mut excesses = self.excesses(sides, &Vec::from_iter(conjunctions().flatten()));
+        if propagator.page.is_kept() {
+            excesses.widen(CHECKERS_SHARE);
+        }
         let ranges = propagator.ranges(self, &excesses);
         let (mut goals, mut kept, mut first) = (Vec::new(), Vec::new(), 0);
+        let mut refuted = Vec::new();
         for (disjunct, atoms) in conjunctions().enumerate() {
             let own = &ranges[first..first + atoms.len()];
             let is_false = |atom: &Atom| atom.terms.is_empty() && !atom.holds(&[], &[]);
-            if !own.iter().any(|range| range.lower > 0.0) && !atoms.iter().any(is_false) {
+            if let Some(atom) = own.iter().position(|range| range.lower > 0.0) {
+                refuted.push((disjunct, atom));
+            } else if !atoms.iter().any(is_false) {
                 let nearness = |at: usize| own[at].lower / own[at].width();
                 let best = (0..own.len())
                     .max_by(|&a, &b| nearness(a).total_cmp(&nearness(b)))
@@ -62,6 +82,9 @@ impl System {
                 kept.extend(first..first + own.len());
             }
             first += own.len();
+        }
+        if !refuted.is_empty() {
+            propagator.page.write(|| evidence::refutations(&refuted, &numbering));
         }
         (goals, excesses.select(&kept))
     }

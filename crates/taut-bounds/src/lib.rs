@@ -8,10 +8,13 @@
 mod ascent;
 mod budget;
 mod compile;
+pub mod evidence;
+mod floats;
 mod fold;
 mod goal;
 mod image;
 mod origin;
+mod pending;
 mod policy;
 mod product;
 mod propagate;
@@ -23,10 +26,12 @@ mod system;
 
 pub use ascent::{Ascent, Multipliers, Split};
 pub use budget::{Budget, Narrower};
+pub use floats::with_rounding;
 pub use goal::Goal;
 pub use image::Image;
+pub use pending::Pending;
 pub use policy::{Choice, Policy};
 pub use propagate::{Propagation, Propagator};
 pub use rows::Rows;
 pub use sweep::Sweep;
-pub use system::{Layer, Neuron, Pending, System};
+pub use system::{Layer, Neuron, System};

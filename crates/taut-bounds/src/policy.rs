@@ -70,10 +70,13 @@ pub(crate) struct LeastArea;
 impl Policy for LeastArea {
     #[inline(always)]
     fn choose(&mut self, shape: impl Shape, _: usize, range: Interval, _: &Lanes) -> Choice {
-        let knob = shape.knob(range);
-        Choice::Shared {
-            slopes: [shape.line(true, range, knob).slope, shape.line(false, range, knob).slope],
-            range,
-        }
+        Choice::Shared { slopes: least_area(shape, range), range }
     }
+}
+
+/// The slopes of the lines of least area below and above the graph on `range`.
+#[inline(always)]
+pub(crate) fn least_area(shape: impl Shape, range: Interval) -> [f64; 2] {
+    let knob = shape.knob(range);
+    [shape.line(true, range, knob).slope, shape.line(false, range, knob).slope]
 }

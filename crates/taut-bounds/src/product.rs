@@ -34,11 +34,8 @@ pub(crate) fn multiply(
     let ranges = propagator.ranges(system, &rows);
     let mut uses = vec![0; ranges.len()];
     pairs.iter().flatten().for_each(|&factor| uses[factor] += 1);
-    let linear = Pending {
-        rows: rows.clone(),
-        kinds: vec![Activation::IDENTITY; ranges.len()],
-        ranges: ranges.clone(),
-    };
+    let linear =
+        Pending::new(rows.clone(), vec![Activation::IDENTITY; ranges.len()], ranges.clone());
     let mut values = Image::default();
     system.add_layer(
         &linear,
@@ -76,8 +73,7 @@ pub(crate) fn multiply(
     }
     let rows = values.apply(system, &Arc::new(arguments.finish()), 0, &shifts, &doubts);
     let kinds = vec![Activation::Function(Function::SQUARE); shifts.len()];
-    values
-        .append(&place(system, Pending { rows, kinds, ranges: vec![Interval::ALL; shifts.len()] }));
+    values.append(&place(system, Pending::new(rows, kinds, vec![Interval::ALL; shifts.len()])));
     let matrix = taut_core::Matrix::from_rows(values.count(), products);
     values.apply(system, &Arc::new(matrix), 0, &constants, &radii).into()
 }

@@ -1,12 +1,13 @@
 //! Ranges for the arguments of a layer, by interval and by symbolic propagation.
 
 use rayon::prelude::*;
+use taut_certificate::Page;
 use taut_core::kernel::{LANES, Lanes, vectorized};
 use taut_core::{Activation, Deadline, Function, Graph, Interval, KnownBounds, Op};
 
 use crate::policy::LeastArea;
 use crate::rounding::{gamma, lower_bound};
-use crate::{Image, Pending, Rows, Sweep, System};
+use crate::{Image, Pending, Rows, Sweep, System, evidence};
 
 /// The rows that one sweep bounds from both sides.
 pub(crate) const BATCH: usize = LANES / 2;
@@ -24,18 +25,48 @@ pub enum Propagation {
 }
 
 /// Bounds layers. After its deadline it falls back on intervals, which are quick and still sound.
-#[derive(Clone, Debug)]
-pub struct Propagator {
+#[derive(Clone)]
+pub struct Propagator<'a> {
     method: Propagation,
     deadline: Deadline,
     parallel: bool,
+    /// Whether it also sweeps stable neurons, unless they are zero.
+    is_thorough: bool,
+    /// Where its steps go.
+    pub(crate) page: Page<'a>,
+    /// Whether its page stands for a system that is being rebuilt. A checker does not know what is
+    /// folded then, so it could not follow intervals.
+    is_rebuilding: bool,
     sweep: Sweep,
 }
 
-impl Propagator {
+impl<'a> Propagator<'a> {
     /// A propagator that uses `method` until `deadline`.
     pub fn new(method: Propagation, deadline: &Deadline) -> Self {
-        Self { method, deadline: deadline.clone(), parallel: true, sweep: Sweep::default() }
+        Self {
+            method,
+            deadline: deadline.clone(),
+            parallel: true,
+            is_thorough: false,
+            page: Page::default(),
+            is_rebuilding: false,
+            sweep: Sweep::default(),
+        }
+    }
+
+    /// The same, with tight ranges for stable neurons too. Rounding in floats grows with those.
+    pub fn thorough(self) -> Self {
+        Self { is_thorough: true, ..self }
+    }
+
+    /// Writes to `page` from now on, while a graph is being compiled.
+    pub fn write_to(&mut self, page: Page<'a>) {
+        (self.page, self.is_rebuilding) = (page, false);
+    }
+
+    /// Writes to `page` from now on, while a system is being rebuilt.
+    pub fn continue_on(&mut self, page: Page<'a>) {
+        (self.page, self.is_rebuilding) = (page, page.is_kept());
     }
 
     /// The same on the calling thread alone, for a search that keeps the others busy itself.
@@ -64,9 +95,12 @@ impl Propagator {
 
     /// Tightens the ranges of `layer`, as far as is needed to tell which neurons are stable.
     pub fn bound_layer(&mut self, system: &System, layer: &mut Pending) {
-        by_intervals(system, &layer.rows, &mut layer.ranges);
-        let open: Vec<usize> =
-            (0..layer.kinds.len()).filter(|&i| layer.stable(i).is_none()).collect();
+        if !self.is_rebuilding {
+            by_intervals(system, &layer.rows, &mut layer.ranges);
+        }
+        let is_open =
+            |&index: &usize| layer.stable(index).is_none_or(|it| self.is_thorough && it != 0.0);
+        let mut open = Vec::from_iter((0..layer.kinds.len()).filter(is_open));
         // Products of matrices have far more squares than factors, whose ranges are tight already.
         let is_square =
             |&index: &usize| layer.kinds[index] == Activation::Function(Function::SQUARE);
@@ -74,31 +108,41 @@ impl Propagator {
             || layer.rows.matrix().stored() > 2 * layer.kinds.len()
             || !open.iter().all(is_square)
         {
-            self.by_sweeps(system, &layer.rows, &open, &mut layer.ranges);
+            self.by_sweeps(system, &layer.rows, &mut open, &mut layer.ranges);
+        }
+        if !self.is_rebuilding {
+            self.page.write(|| evidence::first_bound(system, layer, &open));
+        } else if !open.is_empty() {
+            self.page.write(|| evidence::later_bound(layer, &open));
         }
     }
 
     /// The range of each of `rows`.
     pub fn ranges(&mut self, system: &System, rows: &Rows) -> Vec<Interval> {
         let mut ranges = vec![Interval::ALL; rows.count()];
-        by_intervals(system, rows, &mut ranges);
-        self.by_sweeps(system, rows, &Vec::from_iter(0..rows.count()), &mut ranges);
+        if !self.page.is_kept() {
+            by_intervals(system, rows, &mut ranges);
+        }
+        self.by_sweeps(system, rows, &mut Vec::from_iter(0..rows.count()), &mut ranges);
         ranges
     }
 
+    /// Leaves `chosen` in the order in which they were swept.
     fn by_sweeps(
         &mut self,
         system: &System,
         rows: &Rows,
-        chosen: &[usize],
+        chosen: &mut [usize],
         ranges: &mut [Interval],
     ) {
         // Intervals are exact for rows that read only inputs.
-        if self.method == Propagation::Interval || rows.columns().end <= system.sides().len() {
+        let is_first = rows.columns().end <= system.sides().len();
+        if is_first && self.page.is_kept() {
+            return by_intervals(system, rows, ranges);
+        } else if is_first || self.method == Propagation::Interval {
             return;
         }
         // Rows that read the same variables share a sweep, which then reaches less.
-        let mut chosen = chosen.to_vec();
         if rows.matrix().as_dense().is_none() && !system.is_thin() {
             let column = |entry: Option<(usize, f64)>| entry.map(|entry| entry.0);
             chosen.sort_by_key(|&row| {
@@ -108,7 +152,7 @@ impl Propagator {
                 )
             });
         }
-        let (rows, batches) = (rows.select(&chosen), chosen.len().div_ceil(BATCH));
+        let (rows, batches) = (rows.select(chosen), chosen.len().div_ceil(BATCH));
         let is_large = batches * (system.cost() + system.values().len()) >= PARALLEL_FROM;
         let batch = |sweep: &mut Sweep, first: usize| {
             if is_large && self.deadline.expired() {
@@ -145,7 +189,7 @@ pub(crate) static BOTH_SIDES: [Lanes; BATCH] = {
     factors
 };
 
-fn by_intervals(system: &System, rows: &Rows, ranges: &mut [Interval]) {
+pub(crate) fn by_intervals(system: &System, rows: &Rows, ranges: &mut [Interval]) {
     let read = &system.values()[rows.columns()];
     let centres: Vec<f64> = read.iter().map(|value| value.centre()).collect();
     let reaches: Vec<f64> = read.iter().map(|value| value.width() / 2.0).collect();

@@ -121,6 +121,14 @@ impl Rows {
         self.matrix.multiply_add(&variables[self.columns()], result);
     }
 
+    /// Adds this share of each row's mass to its radius.
+    pub(crate) fn widen(&mut self, share: f64) {
+        for (radius, mass) in self.radius.iter_mut().zip(&mut self.mass) {
+            *radius += share * *mass;
+            *mass = round_up(*mass + share * *mass, 2);
+        }
+    }
+
     /// Makes the mass of row `index` cover a value of this magnitude as well.
     pub(crate) fn cover(&mut self, index: usize, magnitude: f64) {
         self.mass[index] = self.mass[index].max(magnitude);

@@ -40,7 +40,31 @@ impl Sweep {
         factors: &[Lanes],
         policy: &mut impl Policy,
     ) -> Lanes {
-        let (layers, end) = reached(system, rows);
+        self.run_over(system, reached(system, rows), (rows, first), factors, policy)
+    }
+
+    /// [`Sweep::run`] that also asks the policy about the layers after those that `rows` read.
+    pub fn run_through(
+        &mut self,
+        system: &System,
+        rows: &Rows,
+        first: usize,
+        factors: &[Lanes],
+        policy: &mut impl Policy,
+    ) -> Lanes {
+        let all = (system.layers(), system.values().len());
+        self.run_over(system, all, (rows, first), factors, policy)
+    }
+
+    #[inline(always)]
+    fn run_over(
+        &mut self,
+        system: &System,
+        (layers, end): (&[Layer], usize),
+        (rows, first): (&Rows, usize),
+        factors: &[Lanes],
+        policy: &mut impl Policy,
+    ) -> Lanes {
         vectorized(
             #[inline(always)]
             || {

@@ -8,19 +8,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use taut_certificate::Name;
 use taut_core::kernel::{Lanes, vectorized};
 use taut_core::{Activation, Interval, Matrix};
 
+use crate::pending::UNNAMED;
 use crate::relaxation::Shape;
 use crate::rounding::UNDERFLOW;
-use crate::{Image, Rows};
-
-/// Folding a neuron hands its radius to every reader, through whose weights it would grow from
-/// layer to layer. So a neuron whose radius is more than this share of its mass stays a variable.
-const FOLDABLE_RADIUS: f64 = 1e-9;
-
-/// A neuron whose range is narrower than this share of its magnitude is a constant.
-const CONSTANT_WIDTH: f64 = 1e-10;
+use crate::{Image, Pending, Rows};
 
 /// A variable that is a non-linear function of its argument.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +26,8 @@ pub struct Neuron {
     pub kind: Activation,
     /// The range of its argument.
     pub range: Interval,
+    /// What a certificate calls it.
+    pub name: Name,
 }
 
 /// Variables that read only earlier ones. Those that are no [`Neuron`] equal their row.
@@ -42,50 +39,6 @@ pub struct Layer {
     pub neurons: Range<usize>,
     /// The arguments.
     pub rows: Rows,
-}
-
-/// A layer on its way into a system.
-#[derive(Clone, Debug)]
-pub struct Pending {
-    /// The arguments.
-    pub rows: Rows,
-    /// The activations.
-    pub kinds: Vec<Activation>,
-    /// What is known of the arguments.
-    pub ranges: Vec<Interval>,
-}
-
-impl Pending {
-    /// The chosen neurons.
-    pub fn select(&self, chosen: &[usize]) -> Self {
-        Self {
-            rows: self.rows.select(chosen),
-            kinds: chosen.iter().map(|&index| self.kinds[index]).collect(),
-            ranges: chosen.iter().map(|&index| self.ranges[index]).collect(),
-        }
-    }
-
-    /// The range of the value of neuron `index`, if it is one number but for rounding.
-    #[inline]
-    pub fn constant(&self, index: usize) -> Option<Interval> {
-        let (kind, range) = (self.kinds[index], self.ranges[index]);
-        let is_flat = |image: &Interval| {
-            image.is_finite() && image.width() <= CONSTANT_WIDTH * image.magnitude()
-        };
-        let is_candidate = match kind {
-            Activation::Spread => false,
-            Activation::Function(function) if function.is_step() => true,
-            _ => is_flat(&range) || range.magnitude() < 1e-100,
-        };
-        is_candidate
-            .then(|| kind.image(range))
-            .filter(|image| is_flat(image) || image.magnitude() < 1e-13)
-    }
-
-    /// The slope of neuron `index` if it is linear on its range.
-    pub fn stable(&self, index: usize) -> Option<f64> {
-        self.kinds[index].stable(self.ranges[index])
-    }
 }
 
 /// A network on one box of inputs; see the module's description.
@@ -211,14 +164,11 @@ impl System {
     /// range vanish, and the other stable ones are folded into their readers where `folds` agrees.
     pub fn add_layer(&mut self, layer: &Pending, folds: impl Fn(usize) -> bool, image: &mut Image) {
         let (mut kept, mut folded) = (Vec::with_capacity(layer.kinds.len()), Vec::new());
-        let (radius, mass) = (layer.rows.radius(), layer.rows.mass());
         for index in 0..layer.kinds.len() {
             match layer.stable(index) {
                 Some(0.0) => {}
                 _ if layer.constant(index).is_some() => {}
-                Some(_) if folds(index) && radius[index] <= FOLDABLE_RADIUS * mass[index] => {
-                    folded.push(index);
-                }
+                Some(_) if folds(index) && layer.is_foldable(index) => folded.push(index),
                 _ => kept.push(index),
             }
         }
@@ -245,7 +195,7 @@ impl System {
                 None => {
                     image.push_variable(variable, 1.0);
                     self.push_variable(kind.image(range));
-                    self.neurons.push(Neuron { variable, kind, range });
+                    self.neurons.push(Neuron { variable, kind, range, name: layer.name(index) });
                     // A multiplier that underflows is multiplied by the argument, which may be far
                     // larger than any value. An infinite one voids every sweep through its mass.
                     if range.is_finite() {
@@ -275,11 +225,12 @@ impl System {
     pub fn pending(&self, layer: &Layer) -> Pending {
         let mut kinds = vec![Activation::IDENTITY; layer.variables.len()];
         let mut ranges = self.values[layer.variables.clone()].to_vec();
+        let mut names = vec![UNNAMED; kinds.len()];
         for neuron in &self.neurons[layer.neurons.clone()] {
             let row = neuron.variable - layer.variables.start;
-            (kinds[row], ranges[row]) = (neuron.kind, neuron.range);
+            (kinds[row], ranges[row], names[row]) = (neuron.kind, neuron.range, neuron.name);
         }
-        Pending { rows: layer.rows.clone(), kinds, ranges }
+        Pending { rows: layer.rows.clone(), kinds, ranges, names }
     }
 
     /// The variables of the run on the graph's `input`, the same in every lane.

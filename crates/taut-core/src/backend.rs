@@ -46,6 +46,8 @@ pub struct Search<'a> {
     pub deadline: &'a Deadline,
     /// How many threads the backend may keep busy.
     pub threads: usize,
+    /// About the bytes that its open domains may take.
+    pub memory: usize,
     /// The seed of all random choices.
     pub seed: u64,
     /// Whether to run attacks beside the complete search.

@@ -1,14 +1,19 @@
 //! Time limits and cancellation.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
+
+/// The processor cycles that count as a second.
+const CYCLES_PER_SECOND: f64 = 3e9;
 
 /// When to stop working. Clones are cancelled together. The default never expires by itself.
 #[derive(Clone, Debug, Default)]
 pub struct Deadline {
     at: Option<Instant>,
     cancelled: Arc<AtomicBool>,
+    /// The processor cycles left, if it has a limit on work.
+    work: Option<Arc<AtomicU64>>,
     parent: Option<Arc<Deadline>>,
 }
 
@@ -24,8 +29,33 @@ impl Deadline {
         Self {
             at: self.at.into_iter().chain(own).min(),
             cancelled: Arc::default(),
+            work: None,
             parent: Some(Arc::new(self.clone())),
         }
+    }
+
+    /// A [child](Self::child) for one share of some work on `threads` threads. On one thread the
+    /// limit goes by the work that is [reported](Self::spend), so that runs repeat exactly.
+    pub fn slice(&self, limit: Option<Duration>, threads: usize) -> Self {
+        match limit.filter(|_| threads == 1) {
+            None => self.child(limit),
+            Some(limit) => {
+                let cycles = (limit.as_secs_f64() * CYCLES_PER_SECOND) as u64;
+                Self { work: Some(Arc::new(cycles.into())), ..self.child(None) }
+            }
+        }
+    }
+
+    /// Reports work of about this many processor cycles.
+    pub fn spend(&self, cycles: u64) {
+        let less = |left: u64| left.checked_sub(cycles);
+        let is_used_up = |left: &Arc<AtomicU64>| {
+            left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, less).is_err()
+        };
+        if self.work.as_ref().is_some_and(is_used_up) {
+            self.cancel();
+        }
+        self.parent.iter().for_each(|parent| parent.spend(cycles));
     }
 
     /// Expires now, for every clone and child.

@@ -106,7 +106,8 @@ impl Op {
         }
     }
 
-    pub(crate) fn sources_mut(&mut self) -> &mut [NodeId] {
+    /// The same, to rename them.
+    pub fn sources_mut(&mut self) -> &mut [NodeId] {
         match self {
             Self::Input => &mut [],
             Self::Affine(affine) => &mut affine.sources,

@@ -102,6 +102,16 @@ impl Graph {
         graph
     }
 
+    /// If `node` ends a softmax or a `ln Σ exp`: the node of the logits, and how many go together.
+    pub fn softmax_at(&self, node: NodeId) -> Option<(NodeId, usize)> {
+        match *self.shortcut(node)? {
+            (source, Shortcut::Softmax(_, size) | Shortcut::LogSumExp(size)) => {
+                Some((source, size))
+            }
+            _ => None,
+        }
+    }
+
     /// Appends nodes that apply `head` to each run of `size` elements of `source`, as
     /// `exp(z_i - ln Σ exp(z_j))`.
     ///

@@ -15,7 +15,19 @@ fn run(
     work: impl FnOnce(Accepts) -> Answer,
 ) -> Answer {
     let counts = &Counts::default();
-    supervise("it", &Search { deadline, threads: 1, seed: 0, attack: false, accepts, counts }, work)
+    supervise(
+        "it",
+        &Search {
+            deadline,
+            threads: 1,
+            memory: usize::MAX,
+            seed: 0,
+            attack: false,
+            accepts,
+            counts,
+        },
+        work,
+    )
 }
 
 fn reason(work: impl FnOnce(Accepts) -> Answer) -> String {

@@ -14,6 +14,7 @@ mod onnx;
 #[cfg(test)]
 mod seeds;
 mod source;
+mod stored_witness;
 mod vnnlib;
 mod witness;
 mod write;
@@ -24,6 +25,8 @@ pub use model::read_model;
 pub use network::{Normalisation, read_network};
 pub use onnx::interface::{ONNX_OPSETS, onnx_operators};
 pub use onnx::{Fault, Faults, Problem};
+pub use source::read_certificate;
+pub use stored_witness::read_witness;
 pub use vnnlib::{
     Network, PropertyError, Role, Specification, Tensor, parse_property, parse_specification,
     read_property, read_specification,

@@ -21,7 +21,13 @@ pub(crate) fn read(path: &Path) -> Result<Bytes, Error> {
     read_up_to(path, FILE_BYTES)
 }
 
-/// The same, where a file that is not compressed may have `limit` bytes.
+/// The contents of a certificate, which may be gzipped. One that is not may have any size, as it
+/// is mapped and not read.
+pub fn read_certificate(path: &Path) -> Result<impl AsRef<[u8]> + use<>, Error> {
+    read_up_to(path, u64::MAX)
+}
+
+/// [`read`], where a file that is not compressed may have `limit` bytes.
 pub(crate) fn read_up_to(path: &Path, limit: u64) -> Result<Bytes, Error> {
     let bytes = read_verbatim(path, limit)?;
     if !bytes.starts_with(&GZIP_MAGIC) {

@@ -2,9 +2,11 @@
 
 use taut_bounds::relaxation::Shape;
 use taut_bounds::{Ascent, Budget, Multipliers, Narrower, Rows, Split, System};
+use taut_certificate::Plane;
 use taut_core::kernel::{LANES, Lanes, lanes};
 use taut_core::{Deadline, Interval};
 
+use crate::evidence;
 use crate::problem::pass_cost;
 
 /// The domains whose halves fill the lanes.
@@ -83,6 +85,9 @@ pub(crate) struct Workbench {
     habits: [Habits; LANES],
     budget: Budget,
     narrower: Narrower,
+    /// For a certificate: the planes of each lane's last narrowing and of its best bound. Their
+    /// mixes name rows.
+    pub planes: [[Option<Plane>; 2]; LANES],
 }
 
 /// The lanes of one thread, on one system.
@@ -92,6 +97,8 @@ pub(crate) struct Brancher<'a> {
     pub rows: &'a Rows,
     pub deadline: &'a Deadline,
     pub effort: Effort,
+    /// Whether to keep [`Workbench::planes`].
+    pub keeps_planes: bool,
     /// The processor cycles spent, about.
     pub spent: u64,
 }
@@ -114,7 +121,8 @@ impl Brancher<'_> {
     }
 
     /// Splits up to [`PARENTS`] parts, and bounds the halves of part `i` in lanes `2 i`, `2 i + 1`.
-    pub fn split(&mut self, parents: &[&Part], enough: &Lanes) -> Lanes {
+    /// Also returns the neuron at which each was split.
+    pub fn split(&mut self, parents: &[&Part], enough: &Lanes) -> (Lanes, Vec<usize>) {
         let (system, ascent) = (self.system, &mut self.bench.ascent);
         let parent = |lane: usize| parents[(lane / 2).min(parents.len() - 1)];
         (0..2 * parents.len())
@@ -159,36 +167,48 @@ impl Brancher<'_> {
         for (lane, habits) in self.bench.habits.iter_mut().enumerate() {
             habits.stalls = if bounds[lane] > parent(lane).bound { 0 } else { habits.stalls + 1 };
         }
-        lanes(|k| bounds[k].max(parent(k).bound))
+        (lanes(|k| bounds[k].max(parent(k).bound)), chosen.iter().map(|it| it.neuron).collect())
     }
 
     /// The best bound that the steps find in each of the first `used` lanes.
     fn climb(&mut self, used: usize, enough: &Lanes, scale: &Lanes) -> Lanes {
-        let (ascent, Effort { steps, rate, .. }) = (&mut self.bench.ascent, self.effort);
-        let mut best = ascent.bound(self.system, self.rows);
-        let mut last = best;
+        let Effort { steps, rate, .. } = self.effort;
+        if self.keeps_planes {
+            self.bench.planes = Default::default();
+        }
+        let mut best = [f64::NEG_INFINITY; LANES];
+        let mut last = self.bound(used, &mut best, enough);
         self.spent += pass_cost(self.system);
         for step in 0..steps {
             if (0..used).all(|k| best[k] > enough[k]) || (step > 0 && self.deadline.expired()) {
                 break;
             }
             let rate = rate * (1.0 - FADE * step as f64 / steps as f64);
-            ascent.improve(
-                self.system,
-                self.rows,
-                &lanes(|k| rate * self.bench.habits[k].pace),
-                scale,
-            );
-            last = ascent.bound(self.system, self.rows);
-            best = lanes(|k| best[k].max(last[k]));
+            let rates = lanes(|k| rate * self.bench.habits[k].pace);
+            self.bench.ascent.improve(self.system, self.rows, &rates, scale);
+            last = self.bound(used, &mut best, enough);
             self.spent += 2 * pass_cost(self.system);
         }
         for (lane, habits) in self.bench.habits.iter_mut().enumerate().filter(|_| steps > 0) {
             let overshot = last[lane] < best[lane] - OVERSHOOT * best[lane].abs();
             habits.pace = (habits.pace * if overshot { SLOWER } else { FASTER }).min(1.0);
         }
-        ascent.blame(self.system, OTHER_SIDE, &mut self.bench.blame);
+        self.bench.ascent.blame(self.system, OTHER_SIDE, &mut self.bench.blame);
         best
+    }
+
+    /// Bounds the lanes and raises `best`. Where only a bound above `enough` counts, only that one's
+    /// plane is kept.
+    fn bound(&mut self, used: usize, best: &mut Lanes, enough: &Lanes) -> Lanes {
+        let Workbench { ascent, planes, .. } = &mut *self.bench;
+        let last = ascent.bound(self.system, self.rows);
+        for k in (0..used).filter(|&k| self.keeps_planes && last[k] > best[k]) {
+            if enough[k] == f64::INFINITY || (best[k] <= enough[k] && enough[k] < last[k]) {
+                planes[k][1] = Some(evidence::plane(ascent, self.system, k));
+            }
+        }
+        *best = lanes(|k| best[k].max(last[k]));
+        last
     }
 
     /// The `count` neurons with the most blame in `lane`, worst first, and the blame of all.
@@ -216,11 +236,15 @@ impl Brancher<'_> {
                 continue;
             }
             let (worst, _) = self.worst(lane, count);
-            let Workbench { ascent, budget, narrower, habits, .. } = &mut *self.bench;
+            let Workbench { ascent, budget, narrower, habits, planes, .. } = &mut *self.bench;
             let mut chosen: Vec<usize> = worst.iter().map(|entry| entry.1).collect();
             chosen.sort_unstable();
             ascent.budget(self.system, lane, budget);
-            let Some(spent) = narrower.narrow(self.system, budget, &chosen) else {
+            let spent = narrower.narrow(self.system, budget, &chosen);
+            if self.keeps_planes {
+                planes[lane][0] = evidence::narrowing_plane(ascent, self.system, lane, budget);
+            }
+            let Some(spent) = spent else {
                 *bound = f64::INFINITY;
                 continue;
             };
@@ -239,9 +263,8 @@ impl Brancher<'_> {
             (self.spent, tried) = (self.spent + spent, true);
         }
         if tried {
-            let better = self.bench.ascent.bound(self.system, self.rows);
+            self.bound(used, bounds, &[0.0; LANES]);
             self.bench.ascent.blame(self.system, OTHER_SIDE, &mut self.bench.blame);
-            *bounds = lanes(|k| bounds[k].max(better[k]));
             self.spent += pass_cost(self.system);
         }
     }

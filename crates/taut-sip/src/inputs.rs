@@ -7,10 +7,12 @@ use std::sync::Arc;
 
 use taut_attack::Target;
 use taut_bounds::{Ascent, Goal, Propagation, Propagator, System};
+use taut_certificate::{Name, Page, Step};
 use taut_core::kernel::{LANES, Lanes, lanes};
 use taut_core::{Answer, Interval};
 
 use crate::bisect::choose_input;
+use crate::clip::Clipped;
 use crate::frontier::{Domain, Frontier, Yield};
 use crate::leaf::{self, Leaf};
 use crate::problem::{Problem, pass_cost};
@@ -28,12 +30,13 @@ const DECAY: f64 = 0.7;
 const LEAF_NEURONS: usize = 1;
 const LEAF_DEPTH_PER_INPUT: usize = 24;
 
-struct Cell {
+struct Cell<'a> {
     /// The system of the box that this one was cut from.
     parent: Arc<System>,
     sides: Vec<Interval>,
     open: Vec<Aim>,
     depth: u32,
+    page: Page<'a>,
 }
 
 /// A goal that is open in a box, with the best mix of its rows and that mix's bound.
@@ -44,7 +47,7 @@ struct Aim {
     bound: f64,
 }
 
-impl Domain for Cell {
+impl Domain for Cell<'_> {
     fn bound(&self) -> f64 {
         self.open.iter().map(|aim| aim.bound).fold(0.0, f64::min)
     }
@@ -59,15 +62,16 @@ impl Domain for Cell {
 }
 
 #[derive(Default)]
-struct Memory {
+struct Memory<'a> {
     ascent: Ascent,
-    propagator: Option<Propagator>,
+    propagator: Option<Propagator<'a>>,
     variables: Vec<Lanes>,
 }
 
 pub(crate) struct InputSearch<'a> {
     problem: &'a Problem<'a>,
-    frontier: Frontier<Cell, Memory>,
+    root: Page<'a>,
+    frontier: Frontier<Cell<'a>, Memory<'a>>,
 }
 
 impl<'a> InputSearch<'a> {
@@ -79,10 +83,15 @@ impl<'a> InputSearch<'a> {
             sides: problem.system.sides().to_vec(),
             open: problem.open.iter().enumerate().map(aim).collect(),
             depth: 0,
+            page: problem.trail.page.fresh(),
         };
         Self {
             problem,
-            frontier: Frontier::new(Yield { open: vec![root], ..Yield::default() }, CAPACITY),
+            root: root.page,
+            frontier: Frontier::new(
+                Yield { open: vec![root], ..Yield::default() },
+                problem.search.memory.min(CAPACITY),
+            ),
         }
     }
 }
@@ -90,9 +99,13 @@ impl<'a> InputSearch<'a> {
 impl Engine for InputSearch<'_> {
     fn advance(&mut self, budget: u64) -> Result<u64, Answer> {
         let problem = self.problem;
-        self.frontier.explore(problem.search, budget, 1, |memory, cells, result| {
+        let result = self.frontier.explore(problem.search, budget, 1, |memory, cells, result| {
             cells.into_iter().try_for_each(|cell| visit(problem, memory, cell, result))
-        })
+        });
+        if let Err(Answer::Proved(_)) = result {
+            problem.conclude(self.root);
+        }
+        result
     }
 
     fn gap(&self) -> Option<f64> {
@@ -109,11 +122,11 @@ impl Engine for InputSearch<'_> {
 }
 
 /// Bounds one box, and cuts what remains of it in two.
-fn visit(
+fn visit<'a>(
     problem: &Problem,
-    memory: &mut Memory,
-    mut cell: Cell,
-    result: &mut Yield<Cell>,
+    memory: &mut Memory<'a>,
+    mut cell: Cell<'a>,
+    result: &mut Yield<Cell<'a>>,
 ) -> Result<(), Answer> {
     problem.search.counts.add_domains(1);
     let system = if cell.depth == 0 {
@@ -122,16 +135,33 @@ fn visit(
         let sweeps = if cell.parent.is_thin() { 20 } else { cell.parent.neurons().len() / 24 };
         result.spent += pass_cost(&cell.parent) * (5 + sweeps as u64);
         let new = || Propagator::new(Propagation::Symbolic, problem.search.deadline).sequential();
-        match cell.parent.folded(&cell.sides, Some(memory.propagator.get_or_insert_with(new))) {
+        let propagator = memory.propagator.get_or_insert_with(new);
+        propagator.continue_on(cell.page);
+        match cell.parent.folded(&cell.sides, Some(propagator)) {
             Some(system) => Arc::new(system),
             None => return Ok(()),
         }
     };
     let (mut remaining, mut weights) = (None, vec![0.0; system.neurons().len()]);
+    let mut arguments = Vec::new();
     for aims in cell.open.chunks_mut(LANES) {
         result.spent += pass_cost(&system) * (2 * STEPS as u64 + 3);
-        bound(problem, &system, &mut memory.ascent, aims, &mut remaining, &mut weights)?;
+        let boxes = bound(problem, &system, &mut memory.ascent, aims, &mut weights)?;
+        for (aim, clipped) in aims.iter().zip(boxes) {
+            if aim.bound <= 0.0 {
+                let hull: &mut Vec<Interval> =
+                    remaining.get_or_insert_with(|| clipped.sides.clone());
+                hull.iter_mut()
+                    .zip(&clipped.sides)
+                    .for_each(|(hull, side)| *hull = hull.hull(*side));
+            }
+            if cell.page.is_kept() {
+                arguments
+                    .push(problem.trail.argument(&problem.open[aim.goal], clipped.planes(&system)));
+            }
+        }
     }
+    cell.page.write(|| Step::Assume(arguments));
     cell.open.retain(|aim| aim.bound <= 0.0);
     let Some(sides) = remaining else { return Ok(()) };
 
@@ -142,8 +172,8 @@ fn visit(
         for aim in cell.open {
             let goal = &problem.open[aim.goal];
             let outcome = match is_deep || choice.is_none() {
-                true => leaf::exhaust(problem, &system, goal, &[], &mut result.spent)?,
-                false => leaf::decide(problem, &system, goal, &[], &mut result.spent)?,
+                true => leaf::exhaust(problem, &system, goal, (cell.page, &[]), &mut result.spent)?,
+                false => leaf::decide(problem, &system, goal, (cell.page, &[]), &mut result.spent)?,
             };
             match outcome {
                 Leaf::Refuted => {}
@@ -156,7 +186,10 @@ fn visit(
     if let Some(input) = choice.filter(|_| !cell.open.is_empty()) {
         let Interval { lower, upper } = sides[input];
         let middle = sides[input].centre();
-        for half in [Interval::new(lower, middle), Interval::new(middle, upper)] {
+        let halves = [Interval::new(lower, middle), Interval::new(middle, upper)];
+        for (half, page) in
+            halves.into_iter().zip(cell.page.split(system.varying()[input] as Name, middle))
+        {
             let (parent, mut sides) = (Arc::clone(&system), sides.clone());
             sides[input] = half;
             result.open.push(Cell {
@@ -164,23 +197,23 @@ fn visit(
                 sides,
                 open: cell.open.clone(),
                 depth: cell.depth + 1,
+                page,
             });
         }
     }
     Ok(())
 }
 
-/// Improves the bounds of up to [`LANES`] aims; a refuted one ends with a positive bound. The part
-/// of the box that an open one could not exclude is added to `remaining`, and each neuron's
-/// absolute coefficient in its bound to `weights`.
+/// Improves the bounds of up to [`LANES`] aims; a refuted one ends with a positive bound. Returns the
+/// part of the box that each could not exclude, and adds each neuron's absolute coefficient in the
+/// bounds of the open ones to `weights`.
 fn bound(
     problem: &Problem,
     system: &System,
     ascent: &mut Ascent,
     aims: &mut [Aim],
-    remaining: &mut Option<Vec<Interval>>,
     weights: &mut [f64],
-) -> Result<(), Answer> {
+) -> Result<Vec<Clipped>, Answer> {
     // Spare lanes try other mixes and step lengths for the same aims.
     let count = aims.len();
     ascent.reset(system);
@@ -189,7 +222,7 @@ fn bound(
         ascent.aim(lane, varied(&aims[lane % count].mix, lane / count));
     }
     let rate = lanes(|k| RATE * [1.0, 0.6, 1.5, 0.3, 2.0][k / count % 5]);
-    let mut boxes = vec![system.sides().to_vec(); count];
+    let mut boxes = vec![Clipped::new(system, problem.trail.page.is_kept()); count];
     aims.iter_mut().for_each(|aim| aim.bound = f64::NEG_INFINITY);
     let mut bounds = [0.0; LANES];
     for step in 0..=STEPS {
@@ -204,37 +237,33 @@ fn bound(
         bounds = ascent.bound(system, system.outputs());
         for (lane, &bound) in bounds.iter().enumerate() {
             let aim = &mut aims[lane % count];
+            if aim.bound > 0.0 {
+                continue;
+            }
             if bound > aim.bound {
                 aim.bound = bound;
                 aim.mix.copy_from_slice(ascent.mix(lane));
             }
-            let plane = ascent.sweep().coefficients().iter().map(|plane| plane[lane]);
-            if aim.bound <= 0.0 && !clip(&mut boxes[lane % count], system.sides(), plane, bound) {
+            if !boxes[lane % count].clip(system, ascent, lane, bound) {
                 aim.bound = f64::INFINITY;
             }
         }
         if aims.iter().all(|aim| aim.bound > 0.0) {
-            return Ok(());
+            return Ok(boxes);
         }
     }
     let goal = |lane: usize| {
         Some(&aims[lane % count]).filter(|aim| aim.bound <= 0.0).map(|aim| &problem.open[aim.goal])
     };
     problem.probe(ascent, system, &std::array::from_fn(goal), false)?;
-    for (first, sides) in boxes.into_iter().enumerate().filter(|(at, _)| aims[*at].bound <= 0.0) {
+    for first in (0..count).filter(|&at| aims[at].bound <= 0.0) {
         let best = (first..LANES).step_by(count).max_by(|&a, &b| bounds[a].total_cmp(&bounds[b]));
         let lane = best.unwrap_or(first);
         for (index, weight) in weights.iter_mut().enumerate() {
             *weight += ascent.lambda(lane, index).abs();
         }
-        match remaining {
-            Some(hull) => {
-                hull.iter_mut().zip(sides).for_each(|(hull, side)| *hull = hull.hull(side))
-            }
-            None => *remaining = Some(sides),
-        }
     }
-    Ok(())
+    Ok(boxes)
 }
 
 /// `mix` itself, then each of its rows alone, then with more and more slightly favoured rows.
@@ -248,28 +277,4 @@ fn varied(mix: &[(usize, f64)], variant: usize) -> impl Iterator<Item = (usize, 
     };
     let total: f64 = (0..mix.len()).map(weight).sum();
     mix.iter().enumerate().map(move |(at, &(row, _))| (row, weight(at) / total))
-}
-
-/// Cuts from `sides` what a plane shows to be safe, and returns whether anything is left.
-///
-/// On the box `whole` the excess is at least `bound + Σ plane[i] * (x[i] - corner[i])`. No term is
-/// negative, so an unsafe input keeps each of them at or below `-bound`.
-fn clip(
-    sides: &mut [Interval],
-    whole: &[Interval],
-    plane: impl Iterator<Item = f64>,
-    bound: f64,
-) -> bool {
-    for ((side, whole), slope) in sides.iter_mut().zip(whole).zip(plane) {
-        if slope.abs() * whole.width() > -bound {
-            let reach = (-bound / slope.abs()).next_up();
-            let within = if slope > 0.0 {
-                Interval::new(whole.lower, (whole.lower + reach).next_up())
-            } else {
-                Interval::new((whole.upper - reach).next_down(), whole.upper)
-            };
-            *side = side.intersect(within);
-        }
-    }
-    !sides.iter().any(|side| side.is_empty())
 }

@@ -7,9 +7,11 @@ use std::sync::Arc;
 
 use taut_bounds::relaxation::Shape;
 use taut_bounds::{Goal, Image, Neuron, Split, System};
+use taut_certificate::Page;
 use taut_core::{Answer, Matrix};
 
 use crate::branch::halves;
+use crate::evidence;
 use crate::problem::{Problem, pass_cost};
 use crate::program::{LOOSENESS, Program};
 use crate::simplex::Status;
@@ -32,23 +34,28 @@ pub(crate) fn exhaust(
     problem: &Problem,
     system: &System,
     goal: &Goal,
-    splits: &[Split],
+    (page, splits): (Page, &[Split]),
     spent: &mut u64,
 ) -> Result<Leaf, Answer> {
-    let (mut open, mut outcome) = (vec![splits.to_vec()], Leaf::Refuted);
-    while let Some(splits) = open.pop() {
-        match decide(problem, system, goal, &splits, spent)? {
+    let own = page.fresh();
+    let (mut open, mut outcome) = (vec![(own, splits.to_vec())], Leaf::Refuted);
+    while let Some((page, splits)) = open.pop() {
+        match decide(problem, system, goal, (page, &splits), spent)? {
             Leaf::Refuted => {}
             Leaf::Open(neuron) => {
                 let whole = Split { neuron, range: system.neurons()[neuron].range, beta: 0.0 };
                 let (own, others): (Vec<Split>, Vec<_>) =
                     splits.iter().partition(|split| split.neuron == neuron);
                 let halves = halves(system, own.first().copied().unwrap_or(whole));
-                open.extend(halves.map(|half| [&others[..], &[half]].concat()));
+                let pages = page.split(system.neurons()[neuron].name, halves[0].range.upper);
+                open.extend(
+                    pages.into_iter().zip(halves.map(|half| [&others[..], &[half]].concat())),
+                );
             }
             undecided @ Leaf::Undecided(_) => outcome = undecided,
         }
     }
+    page.delegate([problem.trail.goal(goal.disjunct)], own);
     Ok(outcome)
 }
 
@@ -57,17 +64,22 @@ pub(crate) fn decide(
     problem: &Problem,
     system: &System,
     goal: &Goal,
-    splits: &[Split],
+    (page, splits): (Page, &[Split]),
     spent: &mut u64,
 ) -> Result<Leaf, Answer> {
-    let (flat, origins) = flatten(system, goal, splits);
+    let Flat { system: flat, origins, ends } = flatten(system, goal, splits);
     if !flat.is_finite() {
         return Ok(Leaf::Undecided(crate::problem::OVERFLOW));
     }
     let mut program = Program::new(&flat, goal.rows.len());
     let (status, refuted) = program.solve(problem.search.deadline);
     *spent += 10 * pass_cost(system) + 4 * pass_cost(&flat) + program.work();
-    if refuted {
+    if let Some(dual) = refuted {
+        page.write(|| {
+            let plane =
+                evidence::unflattened((system, splits), goal, (&flat, &origins, &ends), &dual);
+            problem.trail.step(goal, vec![plane])
+        });
         return Ok(Leaf::Refuted);
     }
     if problem.search.deadline.expired() {
@@ -97,21 +109,31 @@ pub(crate) fn decide(
     })
 }
 
-/// The domain with all stable neurons folded, and the old position of each neuron that is left.
-/// Its outputs are the goal's, then one for each end that a split has moved: all are at most zero
-/// on an unsafe run in the domain.
-fn flatten(system: &System, goal: &Goal, splits: &[Split]) -> (System, Vec<usize>) {
+/// A domain with all stable neurons folded.
+struct Flat {
+    /// Its outputs are the goal's, then one for each end that a split has moved: all are at most
+    /// zero on an unsafe run in the domain.
+    system: System,
+    /// The old position of each neuron that is left.
+    origins: Vec<usize>,
+    /// For each such end, the neuron and the sign of its argument in that output.
+    ends: Vec<(usize, f64)>,
+}
+
+fn flatten(system: &System, goal: &Goal, splits: &[Split]) -> Flat {
     let mut image = Image::from(system.outputs().clone());
     let mut rows: Vec<(usize, f64, f64)> = goal.rows.clone().map(|row| (row, 1.0, 0.0)).collect();
-    let mut narrowed = system.clone();
+    let (mut narrowed, mut ends) = (system.clone(), Vec::new());
     for split in splits {
         let ((layer, row), whole) =
             (system.row_of(split.neuron), system.neurons()[split.neuron].range);
         if split.range.lower > whole.lower {
             rows.push((image.count(), -1.0, split.range.lower));
+            ends.push((split.neuron, -1.0));
         }
         if split.range.upper < whole.upper {
             rows.push((image.count(), 1.0, -split.range.upper));
+            ends.push((split.neuron, 1.0));
         }
         image.append(&layer.rows.select(&[row]).into());
         narrowed.tighten(split.neuron, split.range);
@@ -129,5 +151,6 @@ fn flatten(system: &System, goal: &Goal, splits: &[Split]) -> (System, Vec<usize
     });
     let neurons = narrowed.neurons().iter().enumerate();
     let origins = neurons.filter(|(_, neuron)| is_left[neuron.variable]);
-    (flat.expect("every layer was added"), origins.map(|(index, _)| index).collect())
+    let origins = origins.map(|(index, _)| index).collect();
+    Flat { system: flat.expect("every layer was added"), origins, ends }
 }

@@ -7,6 +7,8 @@
 mod bisect;
 mod branch;
 mod clauses;
+mod clip;
+mod evidence;
 mod frontier;
 mod inputs;
 mod leaf;
@@ -19,6 +21,7 @@ mod tighten;
 
 use taut_core::{Answer, Backend, Query, Rigor, Search};
 
+pub use crate::evidence::Trail;
 use crate::problem::Problem;
 use crate::schedule::take_turns;
 
@@ -32,7 +35,14 @@ impl Backend for Sip {
     }
 
     fn solve(&self, query: &Query, search: &Search) -> Answer {
-        let problem = Problem::new(query, search);
+        Self::prove(query, search, &Trail::default())
+    }
+}
+
+impl Sip {
+    /// Decides `query`, and leaves the steps of a proof on `trail`.
+    pub fn prove(query: &Query, search: &Search, trail: &Trail) -> Answer {
+        let problem = Problem::new(query, search, trail);
         if problem.open.is_empty() {
             return Answer::Proved(Rigor::Exact);
         }

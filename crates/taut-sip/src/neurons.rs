@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use taut_attack::Target;
 use taut_bounds::{Goal, Multipliers, System};
+use taut_certificate::Page;
 use taut_core::kernel::{LANES, Lanes};
 use taut_core::{Activation, Answer, Rigor};
 
@@ -40,19 +41,26 @@ const IN_THE_TREE: Effort = Effort { steps: 6, rate: 0.3, tests: 6 };
 /// The neurons that are narrowed in each domain.
 const NARROWED: usize = 64;
 
-struct Branch {
+/// Where a domain is in the trees.
+#[derive(Clone, Copy)]
+struct Place<'a> {
     goal: usize,
-    part: Part,
     depth: u32,
+    page: Page<'a>,
 }
 
-impl Domain for Branch {
+struct Branch<'a> {
+    place: Place<'a>,
+    part: Part,
+}
+
+impl Domain for Branch<'_> {
     fn bound(&self) -> f64 {
         self.part.bound
     }
 
     fn depth(&self) -> u32 {
-        self.depth
+        self.place.depth
     }
 
     fn bytes(&self) -> usize {
@@ -63,9 +71,11 @@ impl Domain for Branch {
 pub(crate) struct NeuronSearch<'a> {
     problem: &'a Problem<'a>,
     system: Arc<System>,
-    /// The goals that are not refuted yet.
-    open: Vec<usize>,
-    frontier: Option<Frontier<Branch, Option<Workbench>>>,
+    /// The steps that lead to `system`.
+    page: Page<'a>,
+    /// The roots of the goals that are not refuted yet.
+    open: Vec<Place<'a>>,
+    frontier: Option<Frontier<Branch<'a>, Option<Workbench>>>,
     /// What the open goals' bounds lack at the root, in all.
     root_gap: f64,
     /// The splits per end of the next tightening.
@@ -81,7 +91,8 @@ pub(crate) struct NeuronSearch<'a> {
 
 impl<'a> NeuronSearch<'a> {
     pub fn new(problem: &'a Problem) -> Self {
-        let (system, open) = (Arc::clone(&problem.system), (0..problem.open.len()).collect());
+        let (system, page) = (Arc::clone(&problem.system), problem.trail.page.fresh());
+        let open = (0..problem.open.len()).map(|goal| Place { goal, depth: 0, page }).collect();
         let is_smooth = system
             .neurons()
             .iter()
@@ -90,6 +101,7 @@ impl<'a> NeuronSearch<'a> {
         Self {
             problem,
             system,
+            page,
             open,
             frontier: None,
             root_gap: 0.0,
@@ -104,21 +116,16 @@ impl<'a> NeuronSearch<'a> {
     fn plant(&mut self) -> Result<u64, Answer> {
         let (problem, mut bench, mut result) = (self.problem, None, Yield::default());
         let mut brancher = brancher(problem, &self.system, &mut bench, AT_THE_ROOT);
+        self.open.iter_mut().for_each(|root| root.page = self.page.fresh());
         for goals in self.open.chunks(LANES) {
-            let start = |&goal: &usize| Multipliers {
-                mix: problem.open[goal].first_mix(),
+            let start = |root: &Place| Multipliers {
+                mix: problem.open[root.goal].first_mix(),
                 ..Multipliers::default()
             };
             let mut bounds =
                 brancher.start(&Vec::from_iter(goals.iter().map(start)), &[0.0; LANES]);
             brancher.narrow(goals.len(), &mut bounds, NARROWED);
-            harvest(
-                problem,
-                &mut brancher,
-                goals.iter().map(|&goal| (goal, 0)),
-                &bounds,
-                &mut result,
-            )?;
+            harvest(problem, &mut brancher, goals.iter().copied(), &bounds, &mut result)?;
             let worst =
                 (0..goals.len()).min_by(|&a, &b| bounds[a].total_cmp(&bounds[b])).unwrap_or(0);
             self.suspect = Some(brancher.bench.ascent.probed(&self.system, worst));
@@ -130,7 +137,7 @@ impl<'a> NeuronSearch<'a> {
         }
         self.root_gap = -result.open.iter().map(|root| root.part.bound).sum::<f64>();
         let spent = brancher.spent + result.spent;
-        self.frontier = Some(Frontier::new(result, CAPACITY));
+        self.frontier = Some(Frontier::new(result, problem.search.memory.min(CAPACITY)));
         Ok(spent)
     }
 
@@ -138,11 +145,12 @@ impl<'a> NeuronSearch<'a> {
     fn restart(&mut self) -> Result<u64, Answer> {
         let (old_gap, mut spent) = (self.root_gap, 0);
         if let Some(goals) =
-            self.frontier.take().and_then(|frontier| frontier.survivors(|branch| branch.goal))
+            self.frontier.take().and_then(|frontier| frontier.survivors(|branch| branch.place.goal))
         {
-            self.open = goals;
+            self.close(|goal| goals.binary_search(&goal).is_err());
         }
-        let tighter = tighten::tighten(&self.system, self.splits, self.problem.search, &mut spent);
+        let tighter =
+            tighten::tighten(&self.system, self.splits, self.problem.search, self.page, &mut spent);
         self.system = Arc::new(tighter.ok_or(Answer::Proved(Rigor::Exact))?);
         spent += self.plant()?;
         // The less a tightening gained, the longer the trees get before the next.
@@ -152,15 +160,20 @@ impl<'a> NeuronSearch<'a> {
         Ok(spent)
     }
 
+    /// Takes the goals whose trees are done as refuted.
+    fn close(&mut self, is_done: impl Fn(usize) -> bool) {
+        for root in self.open.extract_if(.., |root| is_done(root.goal)) {
+            self.page.delegate(self.problem.goals([root.goal]), root.page);
+        }
+    }
+
     /// The work left before the next tightening.
     fn patience(&self) -> Option<u64> {
         let due = tighten::cost(&self.system, self.splits) as f64 * self.share?;
         Some((due as u64).saturating_sub(self.spent))
     }
-}
 
-impl Engine for NeuronSearch<'_> {
-    fn advance(&mut self, budget: u64) -> Result<u64, Answer> {
+    fn work(&mut self, budget: u64) -> Result<u64, Answer> {
         let patience = self.patience();
         if patience == Some(0) && self.frontier.is_some() {
             return self.restart();
@@ -171,13 +184,16 @@ impl Engine for NeuronSearch<'_> {
         let spent =
             frontier.explore(problem.search, budget, PARENTS, |bench, parents, result| {
                 let mut brancher = brancher(problem, system, bench, IN_THE_TREE);
-                let mut bounds = brancher.split(
+                let (mut bounds, neurons) = brancher.split(
                     &Vec::from_iter(parents.iter().map(|branch| &branch.part)),
                     &[0.0; LANES],
                 );
                 brancher.narrow(2 * parents.len(), &mut bounds, NARROWED);
                 let children =
-                    parents.iter().flat_map(|parent| [(parent.goal, parent.depth + 1); 2]);
+                    parents.iter().zip(neurons).flat_map(|(Branch { place, .. }, neuron)| {
+                        let pages = place.page.split(system.neurons()[neuron].name, 0.0);
+                        pages.map(|page| Place { page, depth: place.depth + 1, ..*place })
+                    });
                 harvest(problem, &mut brancher, children, &bounds, result)?;
                 result.spent += brancher.spent;
                 Ok(())
@@ -185,13 +201,24 @@ impl Engine for NeuronSearch<'_> {
         self.spent += spent;
         Ok(spent)
     }
+}
+
+impl Engine for NeuronSearch<'_> {
+    fn advance(&mut self, budget: u64) -> Result<u64, Answer> {
+        let result = self.work(budget);
+        if let Err(Answer::Proved(_)) = result {
+            self.close(|_| true);
+            self.problem.conclude(self.page);
+        }
+        result
+    }
 
     fn gap(&self) -> Option<f64> {
         Some(self.frontier.as_ref()?.mean(|branch| -branch.part.bound))
     }
 
     fn suspect(&self) -> Option<Target> {
-        let goals = self.frontier.as_ref()?.survivors(|branch| branch.goal)?;
+        let goals = self.frontier.as_ref()?.survivors(|branch| branch.place.goal)?;
         Some(Target {
             sides: self.system.region(),
             disjuncts: goals.iter().map(|&goal| self.problem.open[goal].disjunct).collect(),
@@ -217,30 +244,38 @@ fn brancher<'a>(
         rows: system.outputs(),
         deadline: problem.search.deadline,
         effort,
+        keeps_planes: problem.trail.page.is_kept(),
         spent: 0,
     }
 }
 
 /// Looks for a counterexample in the lanes that `bounds` leave open, and keeps them as domains.
-/// `lanes` has the goal and the depth of each lane in use.
-fn harvest(
+/// `lanes` has the place of each lane in use.
+fn harvest<'a>(
     problem: &Problem,
     brancher: &mut Brancher,
-    lanes: impl Iterator<Item = (usize, u32)>,
+    lanes: impl Iterator<Item = Place<'a>>,
     bounds: &Lanes,
-    result: &mut Yield<Branch>,
+    result: &mut Yield<Branch<'a>>,
 ) -> Result<(), Answer> {
     let system = brancher.system;
     let mut open: Vec<_> = lanes.enumerate().collect();
     problem.search.counts.add_domains(open.len() as u64);
+    for (lane, place) in &open {
+        let (goal, planes) = (&problem.open[place.goal], &mut brancher.bench.planes[*lane]);
+        if planes.iter().any(Option::is_some) {
+            let planes = planes.iter_mut().filter_map(Option::take).collect();
+            place.page.write(|| problem.trail.step(goal, planes));
+        }
+    }
     open.retain(|(lane, _)| bounds[*lane] <= 0.0);
     let mut goals: [Option<&Goal>; LANES] = [None; LANES];
-    open.iter().for_each(|&(lane, (goal, _))| goals[lane] = Some(&problem.open[goal]));
+    open.iter().for_each(|(lane, place)| goals[*lane] = Some(&problem.open[place.goal]));
     if !open.is_empty() {
         problem.probe(&mut brancher.bench.ascent, system, &goals, true)?;
         result.spent += pass_cost(system);
     }
-    for (lane, (goal, depth)) in open {
+    for (lane, place) in open {
         let mut part = brancher.part(lane, bounds[lane]);
         // If the relaxations cannot explain the gap, the steps have fallen short or the domain is
         // violated. Splitting on would show neither soon.
@@ -253,8 +288,8 @@ fn harvest(
             match leaf::decide(
                 problem,
                 system,
-                &problem.open[goal],
-                &part.multipliers.splits,
+                &problem.open[place.goal],
+                (place.page, &part.multipliers.splits),
                 &mut result.spent,
             )? {
                 Leaf::Refuted => continue,
@@ -265,7 +300,7 @@ fn harvest(
                 }
             }
         }
-        result.open.push(Branch { goal, part, depth });
+        result.open.push(Branch { place, part });
     }
     Ok(())
 }

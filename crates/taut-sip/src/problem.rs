@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use taut_bounds::{Ascent, Goal, Propagation, Propagator, System};
+use taut_certificate::Page;
 use taut_core::kernel::LANES;
 use taut_core::{Answer, Query, Search};
+
+use crate::Trail;
 
 /// Why a query cannot be decided when its numbers are too large.
 pub(crate) const OVERFLOW: &str = "the bounds overflow 64-bit floats";
@@ -12,6 +15,7 @@ pub(crate) const OVERFLOW: &str = "the bounds overflow 64-bit floats";
 pub(crate) struct Problem<'a> {
     pub query: &'a Query<'a>,
     pub search: &'a Search<'a>,
+    pub trail: &'a Trail<'a>,
     /// The network on the whole region. Its outputs are the excesses of the open disjuncts'
     /// inequalities: an unsafe run makes all those of one disjunct at most zero.
     pub system: Arc<System>,
@@ -20,17 +24,22 @@ pub(crate) struct Problem<'a> {
 }
 
 impl<'a> Problem<'a> {
-    pub fn new(query: &'a Query, search: &'a Search) -> Self {
+    pub fn new(query: &'a Query, search: &'a Search, trail: &'a Trail) -> Self {
         let mut propagator = Propagator::new(Propagation::Symbolic, search.deadline);
-        let sides = query.region.hull();
+        let (sides, mut names) = (query.region.hull(), trail.names.iter());
+        propagator.write_to(trail.page);
         let mut system = System::compile(query.graph, sides, |system, node, mut layer| {
+            if let Some(names) = names.next() {
+                layer.names.clone_from(names);
+            }
             match query.bounds.of(node) {
                 Some(known) => layer.ranges.copy_from_slice(known),
                 None => propagator.bound_layer(system, &mut layer),
             }
             system.place(&layer)
         });
-        let (mut open, excesses) = system.goals(sides, query.disjuncts, &mut propagator);
+        let (mut open, excesses) =
+            system.numbered_goals(sides, query.disjuncts, |at| trail.goal(at), &mut propagator);
         system.set_outputs(excesses);
         if !open.is_empty() {
             match system.folded(system.sides(), None) {
@@ -38,7 +47,7 @@ impl<'a> Problem<'a> {
                 None => open.clear(),
             }
         }
-        Self { query, search, system: Arc::new(system), open }
+        Self { query, search, trail, system: Arc::new(system), open }
     }
 
     /// Runs the system on the point that each lane's bound suggests, and offers the most violating
@@ -62,6 +71,16 @@ impl<'a> Problem<'a> {
             Some((_, lane)) => self.offer(ascent.probed(system, lane)),
             None => Ok(()),
         }
+    }
+
+    /// What a certificate calls some of the open goals.
+    pub fn goals(&self, goals: impl IntoIterator<Item = usize>) -> impl Iterator<Item = u32> {
+        goals.into_iter().map(|goal| self.trail.goal(self.open[goal].disjunct))
+    }
+
+    /// Records that the search that has written to `page` is the one that proves the query.
+    pub fn conclude(&self, page: Page) {
+        self.trail.page.delegate(self.goals(0..self.open.len()), page);
     }
 
     /// Ends the search with `input` if the caller accepts it.

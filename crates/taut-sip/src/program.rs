@@ -19,6 +19,14 @@ enum Constraint {
     Output(usize),
 }
 
+/// The multipliers that refute a program.
+pub(crate) struct Dual {
+    /// By output.
+    pub mix: Vec<f64>,
+    /// By variable.
+    pub mu: Vec<f64>,
+}
+
 /// The linear program of a flat system. Its columns are the variables scaled to `[0, 1]`, then the
 /// margin; rows join it once they are violated.
 pub(crate) struct Program<'a> {
@@ -88,18 +96,18 @@ impl<'a> Program<'a> {
         self.waiting.push((constraint, dense, constant / size, 1.0 / size));
     }
 
-    /// Returns the simplex's last status, and whether the domain is refuted.
-    pub fn solve(&mut self, deadline: &Deadline) -> (Status, bool) {
+    /// Returns the simplex's last status, and what refutes the domain if anything does.
+    pub fn solve(&mut self, deadline: &Deadline) -> (Status, Option<Dual>) {
         let mut cutoff = 1e-6;
         loop {
             let status = self.simplex.solve(cutoff, deadline);
             if status == Status::Exceeds && cutoff.is_finite() {
-                if self.refutes() {
-                    return (status, true);
+                if let Some(dual) = self.refutation() {
+                    return (status, Some(dual));
                 }
                 cutoff = f64::INFINITY;
             } else if status != Status::Optimal || !self.add_violated() {
-                return (status, self.refutes());
+                return (status, self.refutation());
             }
         }
     }
@@ -117,8 +125,8 @@ impl<'a> Program<'a> {
         self.added.len() > before
     }
 
-    /// Whether the simplex's multipliers give a positive bound in a sound sweep.
-    fn refutes(&self) -> bool {
+    /// The simplex's multipliers, if they give a positive bound in a sound sweep.
+    fn refutation(&self) -> Option<Dual> {
         let mut mix = vec![[0.0; LANES]; self.system.outputs().count()];
         let mut given = Given { system: self.system, mu: vec![0.0; self.system.values().len()] };
         for (&(constraint, scale), multiplier) in self.added.iter().zip(self.simplex.multipliers())
@@ -131,7 +139,8 @@ impl<'a> Program<'a> {
                 }
             }
         }
-        Sweep::default().run(self.system, self.system.outputs(), 0, &mix, &mut given)[0] > 0.0
+        let bounds = Sweep::default().run(self.system, self.system.outputs(), 0, &mix, &mut given);
+        (bounds[0] > 0.0).then(|| Dual { mix: mix.iter().map(|it| it[0]).collect(), mu: given.mu })
     }
 
     /// About the processor cycles spent.

@@ -118,6 +118,7 @@ pub(crate) fn take_turns(problem: &Problem) -> Result<Infallible, Answer> {
                 return Err(Answer::Candidate(input));
             }
         }
+        search.deadline.spend(turn);
         if let Some(forecasts) = runners.iter().map(Runner::forecast).collect::<Option<Vec<f64>>>()
         {
             let left = |index: usize| forecasts[index] * if index == 0 { 1.0 } else { HANDICAP };

@@ -6,10 +6,12 @@
 use rayon::prelude::*;
 use taut_bounds::relaxation::Shape;
 use taut_bounds::{Multipliers, Pending, System};
+use taut_certificate::{Page, Step};
 use taut_core::kernel::{LANES, Lanes};
 use taut_core::{Interval, Search};
 
 use crate::branch::{Brancher, Effort, PARENTS, Part, Workbench};
+use crate::evidence::{self, Sapling, Twig};
 use crate::problem::pass_cost;
 
 const AT_THE_ROOT: Effort = Effort { steps: 10, rate: 0.5, tests: 1 };
@@ -28,6 +30,7 @@ pub(crate) fn tighten(
     system: &System,
     splits: usize,
     search: &Search,
+    page: Page,
     spent: &mut u64,
 ) -> Option<System> {
     let tighter = system.rebuild(system.sides(), |system, _, mut layer, image| {
@@ -36,13 +39,20 @@ pub(crate) fn tighten(
         if system.neurons().first().is_some_and(|first| first.variable < layer.rows.columns().end) {
             let found: Vec<_> = (open.par_chunks(PARENTS))
                 .map_init(Workbench::default, |bench, chosen| {
-                    bound(system, &layer.select(chosen), splits, bench, search)
+                    bound(system, &layer.select(chosen), splits, bench, (search, page.is_kept()))
                 })
                 .collect();
-            for (chosen, (ranges, work)) in open.chunks(PARENTS).zip(found) {
-                chosen.iter().zip(ranges).for_each(|(&index, range)| layer.ranges[index] = range);
-                *spent += work;
+            *spent += found.iter().map(|found| found.1).sum::<u64>();
+            let mut steps = Vec::new();
+            for (&index, (range, trees)) in open.iter().zip(found.into_iter().flat_map(|it| it.0)) {
+                let old = std::mem::replace(&mut layer.ranges[index], range);
+                steps.extend(
+                    page.is_kept()
+                        .then(|| evidence::tightening(&layer, index, old, trees))
+                        .flatten(),
+                );
             }
+            page.write(|| Step::Tighten(steps));
         }
         system.add_layer(&layer, |_| false, image);
         (!layer.ranges.iter().any(|range| range.is_empty())).then_some(())
@@ -53,20 +63,21 @@ pub(crate) fn tighten(
 /// The search for a lower bound on one neuron's argument or on its negation.
 struct Tree {
     /// The parts that cover all runs, the lowest bound last.
-    parts: Vec<Part>,
+    parts: Vec<(Part, Twig)>,
     splits_left: usize,
+    sapling: Sapling,
 }
 
-/// The ranges of up to [`PARENTS`] neurons, and the processor cycles spent.
+/// The ranges of up to [`PARENTS`] neurons with the trees of their ends, and the processor cycles spent.
 fn bound(
     system: &System,
     layer: &Pending,
     splits: usize,
     bench: &mut Workbench,
-    search: &Search,
-) -> (Vec<Interval>, u64) {
+    (search, keeps_planes): (&Search, bool),
+) -> (Vec<(Interval, [Sapling; 2])>, u64) {
     if search.deadline.expired() {
-        return (layer.ranges.clone(), 0);
+        return (layer.ranges.iter().map(|range| (*range, Default::default())).collect(), 0);
     }
     // Row 2 i is neuron i's argument and row 2 i + 1 its negation.
     let (rows, ends) = (layer.rows.both_signs(), 2 * layer.ranges.len());
@@ -78,16 +89,19 @@ fn bound(
         rows: &rows,
         deadline: search.deadline,
         effort: AT_THE_ROOT,
+        keeps_planes,
         spent: 0,
     };
     let start = |end: usize| Multipliers { mix: vec![(end, 1.0)], ..Multipliers::default() };
     let bounds = brancher.start(&Vec::from_iter((0..ends).map(start)), &never);
-    let tree =
-        |end: usize| Tree { parts: vec![brancher.part(end, bounds[end])], splits_left: splits };
+    let tree = |end: usize| {
+        let (sapling, twig) = Sapling::new(brancher.bench.planes[end][1].take());
+        Tree { parts: vec![(brancher.part(end, bounds[end]), twig)], splits_left: splits, sapling }
+    };
     let mut trees: Vec<Tree> = (0..ends).map(tree).collect();
     let range = |trees: &[Tree], neuron: usize| {
         let least =
-            |end: usize| trees[end].parts.last().map_or(f64::NEG_INFINITY, |part| part.bound);
+            |end: usize| trees[end].parts.last().map_or(f64::NEG_INFINITY, |(part, _)| part.bound);
         layer.ranges[neuron].intersect(Interval::new(least(2 * neuron), -least(2 * neuron + 1)))
     };
     brancher.effort = IN_THE_TREE;
@@ -96,7 +110,7 @@ fn bound(
             let is_stable = layer.kinds[end / 2].stable(range(&trees, end / 2)).is_some();
             !is_stable
                 && trees[end].splits_left > 0
-                && trees[end].parts.last().is_some_and(|part| !part.candidates.is_empty())
+                && trees[end].parts.last().is_some_and(|(part, _)| !part.candidates.is_empty())
         };
         let mut open: Vec<usize> = (0..ends).filter(can_grow).collect();
         open.sort_by_key(|&end| std::cmp::Reverse(trees[end].splits_left));
@@ -104,14 +118,28 @@ fn bound(
         if open.is_empty() {
             break;
         }
-        let parents: Vec<Part> = open.iter().filter_map(|&end| trees[end].parts.pop()).collect();
-        let bounds = brancher.split(&Vec::from_iter(&parents), &never);
-        for (lane, &bound) in bounds.iter().enumerate().take(2 * open.len()) {
-            let tree = &mut trees[open[lane / 2]];
-            let at = tree.parts.partition_point(|part| part.bound > bound);
-            tree.parts.insert(at, brancher.part(lane, bound));
-            tree.splits_left -= lane % 2;
+        let parents: Vec<(Part, Twig)> =
+            open.iter().filter_map(|&end| trees[end].parts.pop()).collect();
+        let (bounds, neurons) =
+            brancher.split(&Vec::from_iter(parents.iter().map(|it| &it.0)), &never);
+        for (at, (parent, twig)) in parents.into_iter().enumerate() {
+            let (tree, lanes) = (&mut trees[open[at]], [2 * at, 2 * at + 1]);
+            // A half that has gained nothing keeps the multipliers of its parent.
+            let planes = lanes
+                .map(|k| brancher.bench.planes[k][1].take().filter(|_| bounds[k] > parent.bound));
+            let twigs = tree.sapling.split(twig, system.neurons()[neurons[at]].name, planes);
+            for (lane, twig) in lanes.into_iter().zip(twigs) {
+                let at = tree.parts.partition_point(|(part, _)| part.bound > bounds[lane]);
+                tree.parts.insert(at, (brancher.part(lane, bounds[lane]), twig));
+            }
+            tree.splits_left -= 1;
         }
     }
-    ((0..ends / 2).map(|neuron| range(&trees, neuron)).collect(), brancher.spent)
+    let result = |neuron: usize| {
+        (
+            range(&trees, neuron),
+            [0, 1].map(|end| std::mem::take(&mut trees[2 * neuron + end].sapling)),
+        )
+    };
+    ((0..ends / 2).map(result).collect(), brancher.spent)
 }

@@ -23,7 +23,15 @@ fn solve(
 ) -> (Answer, u64) {
     let query = Query { graph, region, disjuncts: &[atoms], bounds: &KnownBounds::default() };
     let counts = &Counts::default();
-    let search = Search { deadline, threads: 2, seed: 0, attack: false, accepts, counts };
+    let search = Search {
+        deadline,
+        threads: 2,
+        memory: usize::MAX,
+        seed: 0,
+        attack: false,
+        accepts,
+        counts,
+    };
     (Sip.solve(&query, &search), counts.domains())
 }
 

@@ -25,7 +25,8 @@ pub const CHECKS: &[Check] =
 fn ends_with_a_verdict(trial: &Trial) -> Result<(), String> {
     match trial.outcome {
         Outcome::Error(cause) => Err(format!("no verdict, but {cause}")),
-        Outcome::Verdict(_) | Outcome::Candidate => Ok(()),
+        Outcome::Uncertified(cause) => Err(format!("a proof, but {cause}")),
+        Outcome::Verdict(_) | Outcome::Certified | Outcome::Candidate => Ok(()),
     }
 }
 
@@ -116,6 +117,7 @@ impl Trial<'_> {
     pub fn proof(&self) -> Option<Rigor> {
         match self.outcome {
             Outcome::Verdict(Verdict::Unsat(rigor)) => Some(*rigor),
+            Outcome::Certified | Outcome::Uncertified(_) => Some(Rigor::Exact),
             _ => None,
         }
     }

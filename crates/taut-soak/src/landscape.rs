@@ -8,7 +8,8 @@ use num_traits::ToPrimitive;
 use rand::RngExt;
 use taut::{Atom, Formula, Graph, Interval, Number, Precision, Property, Region};
 use taut_testkit::{
-    TestRng, at_least, equal_to, exact_output, maximum, output_enclosure, sample, summit, within,
+    TestRng, at_least, equal_to, exact_output, maximum, on_box, output_enclosure, sample,
+    shuffled_run, summit, within,
 };
 
 use crate::query::{Query, Subject, Truth};
@@ -65,6 +66,10 @@ impl Landscape {
 
     pub fn ask(&self, rng: &mut TestRng) -> Query {
         let point = sample(&self.region, rng);
+        if let Some(query) = rng.random_bool(0.1).then(|| self.pin_float_run(&point, rng)).flatten()
+        {
+            return query;
+        }
         let can_pin = self.inputs == within(self.region.hull(), Number::from);
         let pinned = (can_pin && rng.random_bool(0.15)).then(|| self.pin(&point, rng)).flatten();
         let (atoms, truth, question) = pinned.unwrap_or_else(|| self.threshold(rng));
@@ -73,7 +78,7 @@ impl Landscape {
         let (inputs, outputs) = (self.graph.inputs(), self.graph.outputs());
         let subject = Subject::Single(self.graph.clone(), Property { inputs, outputs, formula });
         let suspects = self.summit.iter().cloned().chain([point]).collect();
-        Query { subject, truth, question, suspects }
+        Query { needs_floats: false, subject, truth, question, suspects }
     }
 
     /// The first output reaches the height, a float next to it, or a value some way off.
@@ -110,6 +115,27 @@ impl Landscape {
         let relation = if strict { ">" } else { ">=" };
         let question = format!("Y_0 {relation} the height {nearest:e} less {room:e}");
         (vec![Atom { strict, ..at_least(0, threshold) }], truth, question)
+    }
+
+    /// The input is `point`, or a box at it, and the outputs are exactly those of one float run there.
+    fn pin_float_run(&self, point: &[f64], rng: &mut TestRng) -> Option<Query> {
+        let precision = self.graph.precision();
+        let point = Vec::from_iter(point.iter().map(|value| precision.round(*value)));
+        let outputs = shuffled_run(&self.graph, &point, rng);
+        let outputs =
+            outputs.into_iter().map(BigRational::from_float).collect::<Option<Vec<_>>>()?;
+        output_enclosure(&self.graph, &point, precision).filter(|_| self.graph.head().is_none())?;
+        let share = pick(rng, &[0.0, 0.0, 1e-9, 1e-3]);
+        let sides =
+            Vec::from_iter(point.iter().map(|&it| Interval::new(it, it + share * it.abs())));
+        let property = on_box(&self.graph, &Region::new(&sides), &equal_to(&outputs));
+        Some(Query {
+            subject: Subject::Single(self.graph.clone(), property),
+            truth: Truth::Violated,
+            question: format!("the outputs are those of a float run at {point:?}"),
+            needs_floats: true,
+            suspects: Vec::new(),
+        })
     }
 
     /// All outputs equal those at `point`, or lie close to them.

@@ -45,7 +45,8 @@ pub fn soak(seeds: Range<u64>, jobs: NonZeroUsize, most_failures: usize) -> Tall
                     return tally;
                 }
                 let rng = &mut rng(seed);
-                let (query, setup) = (&source(rng), &Setup::random(rng, family.suits_solvers));
+                let query = &source(rng);
+                let setup = &Setup::random(rng, family.suits_solvers, query.needs_floats);
                 let outcome = &runner.decide(query, setup);
                 let trial = Trial { query, setup, outcome };
                 let fault = CHECKS.iter().find_map(|check| check(&trial).err());

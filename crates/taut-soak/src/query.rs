@@ -1,6 +1,6 @@
 //! A query, with what is known of it by other means than taut.
 
-use taut::{Graph, Problem, Property};
+use taut::{Graph, Precision, Problem, Property};
 
 /// A question and its truth.
 #[derive(Clone)]
@@ -9,6 +9,8 @@ pub struct Query {
     pub truth: Truth,
     /// How the unsafe set was chosen, for a report.
     pub question: String,
+    /// Whether `truth` speaks of the runs in the models' floats, and so only holds for such a proof.
+    pub needs_floats: bool,
     /// Inputs in the region that come closest to violating the property, as far as is known.
     pub suspects: Vec<Vec<f64>>,
 }
@@ -40,6 +42,12 @@ impl Subject {
             Self::Single(graph, _) => std::slice::from_ref(graph),
             Self::Several(problem) => problem.models(),
         }
+    }
+
+    /// The coarsest float type of the networks.
+    pub fn precision(&self) -> Precision {
+        let is_single = self.models().iter().any(|model| model.precision() == Precision::Single);
+        if is_single { Precision::Single } else { Precision::Double }
     }
 
     pub fn property(&self) -> &Property {

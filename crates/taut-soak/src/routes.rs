@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use taut::{
-    Abstraction, Answer, Backend, Case, Cases, Deadline, Graph, Options, Rigor, Search, Verdict,
+    Abstraction, Answer, Backend, Case, Cases, Deadline, Graph, Options, Problem, Rigor, Search,
+    Verdict,
 };
 use taut_abstract::{Abstractor, Start, Strategy};
 
@@ -31,6 +32,10 @@ const REFUSALS: usize = 40;
 #[derive(Clone, Debug)]
 pub enum Outcome {
     Verdict(Verdict),
+    /// A proof whose certificate is valid.
+    Certified,
+    /// A proof whose certificate was rejected, for this reason.
+    Uncertified(String),
     /// A blind search ended at a candidate.
     Candidate,
     /// A panic, or the refusal of a valid query.
@@ -51,6 +56,7 @@ impl Runner {
             abstraction: setup.abstraction,
             merging: setup.merging,
             seed: setup.merging.seed,
+            arithmetic: Some(setup.covers_floats.then(|| query.subject.precision()).into()),
             attack: false,
             deadline: Deadline::after(setup.hurry.unwrap_or(LONGEST)),
             ..Options::default()
@@ -76,6 +82,11 @@ impl Runner {
 
 fn run(query: &Query, setup: &Setup, options: &Options) -> Result<Outcome, String> {
     let backend = &*setup.solver.backend();
+    if setup.certifies
+        && let Some(outcome) = certify(&query.subject, options)
+    {
+        return outcome;
+    }
     let report = match &query.subject {
         Subject::Several(problem) => problem.verify(backend, options).map_err(|it| it.to_string()),
         Subject::Single(graph, property) if !setup.is_blind => {
@@ -99,6 +110,23 @@ fn run(query: &Query, setup: &Setup, options: &Options) -> Result<Outcome, Strin
     Ok(Outcome::Verdict(report?.verdict))
 }
 
+/// Decides with a certificate, which must be valid just if the verdict is a proof. `None` if there
+/// can be no certificate.
+fn certify(subject: &Subject, options: &Options) -> Option<Result<Outcome, String>> {
+    let problem = match subject.clone() {
+        Subject::Single(graph, property) => Problem::new(property.into(), vec![graph]).ok()?,
+        Subject::Several(problem) => problem,
+    };
+    let mut bytes = Vec::new();
+    let verdict = problem.prove(options, &mut bytes).ok()?.report.verdict;
+    Some(match (problem.check(&bytes, options.arithmetic, &Deadline::default()).ok()?, verdict) {
+        (Ok(_), Verdict::Unsat(_)) => Ok(Outcome::Certified),
+        (Ok(_), verdict) => Err(format!("a valid certificate beside {verdict:?}")),
+        (Err(why), Verdict::Unsat(_)) => Ok(Outcome::Uncertified(why.to_string())),
+        (Err(_), verdict) => Ok(Outcome::Verdict(verdict)),
+    })
+}
+
 /// Refines the abstraction until it is proved or loses nothing. No candidate is replayed, so each
 /// abstraction on the way has to stay unproved if the case is violated.
 fn solve_blindly(
@@ -106,7 +134,7 @@ fn solve_blindly(
     case: &Case,
     backend: &dyn Backend,
     setup: &Setup,
-    Options { deadline, counts, seed, .. }: &Options,
+    Options { deadline, counts, seed, arithmetic, .. }: &Options,
 ) -> Answer {
     let start = match setup.abstraction {
         // The loop linearises only for solvers, and only networks larger than they get here.
@@ -116,7 +144,8 @@ fn solve_blindly(
         Abstraction::Lossless => Start::Lossless,
         Abstraction::None => Start::Original,
     };
-    let strategy = Strategy { kept: 1, merging: setup.merging, ..start.into() };
+    let floats = arithmetic.and_then(|arithmetic| arithmetic.floats());
+    let strategy = Strategy { start, kept: 1, merging: setup.merging, floats };
     let (mut abstractor, mut rigor) =
         (Abstractor::new(graph, case, strategy, deadline), Rigor::Exact);
     while abstractor.is_open() {
@@ -130,14 +159,22 @@ fn solve_blindly(
         let query =
             taut::Query { graph: &reduced.graph, region, disjuncts, bounds: &reduced.bounds };
         let threads = setup.threads;
-        let search = Search { deadline, threads, seed: *seed, attack: false, accepts, counts };
+        let search = Search {
+            deadline,
+            threads,
+            memory: usize::MAX,
+            seed: *seed,
+            attack: false,
+            accepts,
+            counts,
+        };
         match backend.solve(&query, &search) {
             Answer::Proved(found) => {
                 rigor = rigor.min(found);
                 abstractor.settle();
             }
-            Answer::Candidate(input) if reduced.is_lossy => _ = abstractor.refine(Some(&input)),
-            Answer::Unknown(_) if reduced.is_lossy => _ = abstractor.refine(None),
+            Answer::Candidate(input) if reduced.is_lossy && abstractor.refine(Some(&input)) => {}
+            Answer::Unknown(_) if reduced.is_lossy && abstractor.refine(None) => {}
             answer => return answer,
         }
     }

@@ -16,6 +16,10 @@ pub struct Setup {
     pub merging: Merging,
     /// Whether to go past the replays, which hide a false proof if they find a witness first.
     pub is_blind: bool,
+    /// Whether a proof has to cover the runs in the models' floats.
+    pub covers_floats: bool,
+    /// Whether a proof is written down and checked, where the network is piecewise linear.
+    pub certifies: bool,
     pub threads: usize,
     /// A deadline that is meant to expire midway. Only this depends on the machine's speed.
     pub hurry: Option<Duration>,
@@ -33,7 +37,7 @@ pub enum Solver {
 
 impl Setup {
     /// Unless a query `suits_solvers`, it gets the native search.
-    pub fn random(rng: &mut TestRng, suits_solvers: bool) -> Self {
+    pub fn random(rng: &mut TestRng, suits_solvers: bool, needs_floats: bool) -> Self {
         let solver = match rng.random_range(0..100) {
             _ if !suits_solvers => Solver::Sip,
             0..10 => Solver::Milp { tighten: false },
@@ -51,11 +55,14 @@ impl Setup {
             seed: rng.random(),
         };
         let hurry = Duration::from_secs_f64(10f64.powf(rng.random_range(-5.0..-2.5)));
+        let is_blind = rng.random_bool(0.5);
         Self {
             solver,
             abstraction: pick(rng, &abstractions),
             merging,
-            is_blind: rng.random_bool(0.6),
+            is_blind,
+            covers_floats: needs_floats || rng.random_bool(0.1),
+            certifies: solver == Solver::Sip && !is_blind && rng.random_bool(0.7),
             threads: if rng.random_bool(0.05) { 2 } else { 1 },
             hurry: rng.random_bool(0.05).then_some(hurry),
         }

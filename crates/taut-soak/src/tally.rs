@@ -82,18 +82,26 @@ impl Tally {
         *match outcome {
             _ if fault.is_some() => &mut counts.failed,
             Outcome::Verdict(Verdict::Unsat(_)) if is_violated => &mut counts.tolerated,
-            Outcome::Verdict(Verdict::Unsat(_)) => &mut counts.unsat,
+            Outcome::Verdict(Verdict::Unsat(_)) | Outcome::Certified | Outcome::Uncertified(_) => {
+                &mut counts.unsat
+            }
             Outcome::Verdict(Verdict::Sat(_)) => &mut counts.sat,
             Outcome::Verdict(Verdict::Unknown(_)) | Outcome::Error(_) => &mut counts.unknown,
             Outcome::Verdict(Verdict::TimedOut) => &mut counts.stopped,
             Outcome::Candidate => &mut counts.candidate,
         } = 1;
         let is_blind = setup.is_blind && matches!(query.subject, Subject::Single(..));
+        let route = match outcome {
+            Outcome::Certified | Outcome::Uncertified(_) => "certified",
+            _ if is_blind => "blind",
+            _ => "whole",
+        };
         for row in [
             ("abstraction", format!("{:?}", setup.abstraction).to_lowercase()),
+            ("arithmetic", if setup.covers_floats { "floats" } else { "real" }.into()),
             ("backend", setup.solver.to_string()),
             ("family", family.into()),
-            ("route", if is_blind { "blind" } else { "whole" }.into()),
+            ("route", route.into()),
             ("total", "all".into()),
         ] {
             self.rows.entry(row).or_default().add(counts);

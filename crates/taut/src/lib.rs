@@ -20,6 +20,7 @@
 //! |---|---|
 //! | read a query with its models | [`Sources`], then [`Problem::verify`] |
 //! | keep a model for many queries | [`LoadedModel`] |
+//! | write or check a certificate | [`Problem::prove`], [`Problem::check`] |
 //! | bound the outputs | [`Problem::output_ranges`] |
 //! | make a smaller network | [`reduce()`], [`IntervalReduction`] |
 //! | cut a query into parts | [`split()`] |
@@ -33,25 +34,29 @@ mod error;
 mod export;
 mod inspect;
 mod load;
+mod options;
 mod problem;
 mod ranges;
 mod reduce;
 mod referee;
 mod refine;
+mod report;
 pub mod robust;
 mod split;
 
 pub use backends::{Auto, BackendKind, MissingBackend, Race, backend};
-pub use cases::{Abstraction, Options, Report, verify};
+pub use cases::verify;
 pub use error::Error;
 pub use export::{ExportFormat, export};
 pub use inspect::{LayerReport, Looseness, inspect};
 pub use load::{
     AssignError, Labels, LoadError, LoadedModel, ModelSource, NamedModel, QuerySource, Sources,
 };
-pub use problem::{Problem, ProblemError};
+pub use options::{Abstraction, Arithmetic, Options};
+pub use problem::{Checked, Problem, ProblemError, Proved, Rejection};
 pub use ranges::output_ranges;
 pub use reduce::{IntervalReduction, Outline, reduce};
+pub use report::{Report, Round};
 pub use split::{Part, SplitError, split};
 pub use taut_abstract::{
     Group, IntervalError, IntervalLayer, IntervalNetwork, Merging, NodeFunction, Rule, Selection,

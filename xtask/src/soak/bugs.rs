@@ -77,7 +77,7 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "clipping",
         fault: "clipping cuts a tenth too much",
-        file: "crates/taut-sip/src/inputs.rs",
+        file: "crates/taut-sip/src/clip.rs",
         right: "(-bound / slope.abs()).next_up()",
         wrong: "-0.9 * bound / slope.abs()",
     },
@@ -85,8 +85,8 @@ pub const BUGS: &[Bug] = &[
         name: "tightening",
         fault: "tightening takes the bound of the best part for that of all",
         file: "crates/taut-sip/src/tighten.rs",
-        right: "part.bound > bound",
-        wrong: "part.bound < bound",
+        right: "part.bound > bounds[lane]",
+        wrong: "part.bound < bounds[lane]",
     },
     Bug {
         name: "clause",
@@ -157,6 +157,20 @@ pub const BUGS: &[Bug] = &[
         file: "crates/taut-core/src/region.rs",
         right: "!lower.is_below(upper)",
         wrong: "lower.value >= upper.value",
+    },
+    Bug {
+        name: "float-sum",
+        fault: "the additions of a float run are taken to be exact",
+        file: "crates/taut-bounds/src/floats.rs",
+        right: "(self.count - 1.0).max(0.0)",
+        wrong: "0.0",
+    },
+    Bug {
+        name: "float-product",
+        fault: "the products of a float run are taken to be exact",
+        file: "crates/taut-bounds/src/floats.rs",
+        right: "roundings * term.magnitude()",
+        wrong: "0.0 * roundings",
     },
     Bug {
         name: "link",

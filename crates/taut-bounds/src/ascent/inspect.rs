@@ -4,7 +4,7 @@ use taut_core::kernel::{LANES, Lanes, lanes, vectorized};
 
 use super::Ascent;
 use crate::relaxation::Shape;
-use crate::{Budget, System, with_shape};
+use crate::{Budget, System, evidence, with_shape};
 
 impl Ascent {
     /// Runs the system exactly on one point per lane, and returns the outputs, which were the last
@@ -84,9 +84,15 @@ impl Ascent {
         );
     }
 
+    /// The multipliers of the last bound of `lane`, as a certificate lists them.
+    pub fn multipliers(&self, system: &System, lane: usize) -> taut_certificate::Multipliers {
+        evidence::multipliers(system, &self.sweep, lane, |index| self.lambda(lane, index) != 0.0)
+    }
+
     /// What the bound of `lane` says about the runs that make its mix at most zero.
     pub fn budget(&self, system: &System, lane: usize, budget: &mut Budget) {
-        let Budget { gap, rises, neurons, ranges } = budget;
+        let Budget { gap, rises, neurons, ranges, weights } = budget;
+        weights.clear();
         *gap = (self.sweep.error()[lane] - self.bounds[lane]).next_up();
         let coefficients = self.sweep.coefficients();
         rises.clear();

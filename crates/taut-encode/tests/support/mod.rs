@@ -45,7 +45,15 @@ impl Problem {
             is_abstract || replay(&self.graph, &self.case, input) != Replay::Spurious
         };
         let (deadline, counts) = (&Deadline::default(), &Counts::default());
-        let search = Search { deadline, threads: 1, seed: 0, attack: false, accepts, counts };
+        let search = Search {
+            deadline,
+            threads: 1,
+            memory: usize::MAX,
+            seed: 0,
+            attack: false,
+            accepts,
+            counts,
+        };
         backend.solve(&self.query(), &search)
     }
 }

@@ -23,6 +23,10 @@ pub struct Arithmetic {
     precision: Option<Precision>,
     /// `None` in VNN-LIB 1.0, which is linear.
     products: Option<Products>,
+    /// Whether each result is a variable of its own, so that its rounding can be allowed for.
+    pub is_stepwise: bool,
+    /// How many operations have had a variable.
+    pub operations: usize,
 }
 
 /// The distinct products of two sums. Each counts as an output, after the declared ones.
@@ -38,7 +42,13 @@ impl Arithmetic {
             numbers: BTreeMap::new(),
         });
         let precision = networks::precision(networks);
-        Self { budget: Budget::new(text_length), precision, products }
+        Self {
+            budget: Budget::new(text_length),
+            precision,
+            products,
+            is_stepwise: false,
+            operations: 0,
+        }
     }
 
     /// The value of the numeral `word`.
@@ -46,22 +56,28 @@ impl Arithmetic {
     pub fn constant(&mut self, word: &str) -> Result<Number, String> {
         let number: Number = word.parse().map_err(|it| format!("{} is {it}", quoted(word)))?;
         let number = self.budget.admit(number)?;
-        self.rounded(number)
+        // Going by way of `f64` would round twice.
+        match self.precision.filter(|it| *it == Precision::Single).and_then(|_| word.parse().ok()) {
+            Some(single) if f32::is_finite(single) => Ok(f64::from(single).into()),
+            _ => self.rounded(number),
+        }
     }
 
     pub fn apply(&mut self, operation: Operation, left: Sum, right: Sum) -> Result<Sum, String> {
         let budget = &mut self.budget;
+        let has_variable = !(left.terms.is_empty() && right.terms.is_empty());
         let result = match operation {
             Operation::Add => left.plus(right, budget),
             Operation::Subtract => left.minus(right, budget),
             Operation::Multiply => left.times(right, self.products.as_mut(), budget),
             Operation::Divide => left.over(right, budget),
         }?;
-        Ok(if result.terms.is_empty() {
-            Sum::constant(self.rounded(result.constant)?)
-        } else {
-            result
-        })
+        self.operations += usize::from(has_variable);
+        match self.products.as_mut().filter(|_| self.is_stepwise && has_variable) {
+            _ if result.terms.is_empty() => Ok(Sum::constant(self.rounded(result.constant)?)),
+            None => Ok(result),
+            Some(products) => result.named(products, &mut self.budget),
+        }
     }
 
     /// The factors of each product, in the order of their variables.

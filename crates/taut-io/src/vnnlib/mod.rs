@@ -60,12 +60,21 @@ pub struct Specification {
     pub products: Vec<[Form; 2]>,
     /// The text of a query with a float type, in which the order of its arithmetic matters.
     float_text: Option<String>,
+    /// Whether an assertion on outputs has arithmetic.
+    computes: bool,
 }
 
 impl Specification {
     /// The float type of the variables, or `None` if they are real.
     pub fn precision(&self) -> Option<Precision> {
         networks::precision(&self.networks)
+    }
+
+    /// The query with a variable for the result of each operation, as a product with 1, in every
+    /// assertion that speaks of an output. `None` if there is no such operation in a float type.
+    pub fn stepwise(&self) -> Option<Result<Self, PropertyError>> {
+        let text = self.float_text.as_ref().filter(|_| self.computes)?;
+        Some(Script::new(text, None).and_then(|it| Script { is_stepwise: true, ..it }.finish()))
     }
 
     /// Whether the assertions hold at `point` when each operation rounds to the variables' float
@@ -78,6 +87,14 @@ impl Specification {
         // The only error that the values can cause is an overflow.
         let result = Script::new(text, Some(point)).and_then(Script::finish);
         Some(result.is_ok_and(|it| it.property.formula.holds(&|_| false)))
+    }
+}
+
+/// A VNN-LIB 1.0 query is nothing but its property.
+impl From<Property> for Specification {
+    fn from(property: Property) -> Self {
+        let (networks, products) = (Vec::new(), Vec::new());
+        Self { networks, minor_version: 0, property, products, float_text: None, computes: false }
     }
 }
 
@@ -155,6 +172,9 @@ struct Script<'a> {
     evaluator: Evaluator<'a>,
     assertions: Vec<Formula>,
     concluded: bool,
+    /// See [`Specification::stepwise`].
+    is_stepwise: bool,
+    computes: bool,
 }
 
 impl<'a> Script<'a> {
@@ -170,6 +190,8 @@ impl<'a> Script<'a> {
             header,
             assertions: Vec::new(),
             concluded: false,
+            is_stepwise: false,
+            computes: false,
         })
     }
 
@@ -183,6 +205,7 @@ impl<'a> Script<'a> {
         let (outputs, formula) = (declared + products.len(), Formula::And(self.assertions));
         Ok(Specification {
             float_text: networks::precision(&networks).map(|_| self.text.to_owned()),
+            computes: self.computes,
             networks,
             minor_version,
             property: Property { inputs, outputs, formula },
@@ -221,7 +244,18 @@ impl<'a> Script<'a> {
     }
 
     fn assert(&mut self) -> Result<(), PropertyError> {
-        match self.evaluator.formula(&mut self.lexer, &self.variables)? {
+        let (mut start, operations) = (self.lexer.clone(), self.evaluator.arithmetic.operations);
+        self.evaluator.has_read_an_output = false;
+        let mut formula = self.evaluator.formula(&mut self.lexer, &self.variables)?;
+        if self.evaluator.has_read_an_output && self.evaluator.arithmetic.operations > operations {
+            self.computes = true;
+            self.evaluator.arithmetic.is_stepwise = self.is_stepwise;
+            if self.is_stepwise {
+                formula = self.evaluator.formula(&mut start, &self.variables)?;
+            }
+            self.evaluator.arithmetic.is_stepwise = false;
+        }
+        match formula {
             Formula::And(parts) => self.assertions.extend(parts),
             formula => self.assertions.push(formula),
         }

@@ -73,6 +73,18 @@ impl Sum {
         }
     }
 
+    /// A new variable for this sum: its product with 1.
+    pub fn named(mut self, products: &mut Products, budget: &mut Budget) -> Result<Self, String> {
+        self.collect(budget)?;
+        if self.terms.is_empty() {
+            return Ok(self);
+        }
+        let factors = [Self::constant(1.0.into()), self];
+        products
+            .variable(factors.map(|Self { terms, constant }| Form { terms, constant }))
+            .map(Self::variable)
+    }
+
     pub fn over(self, divisor: Self, budget: &mut Budget) -> Result<Self, String> {
         if !divisor.terms.is_empty() {
             return Err("division by a variable is not linear".into());

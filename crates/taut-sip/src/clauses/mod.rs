@@ -9,6 +9,7 @@ mod trail;
 
 use taut_attack::Target;
 use taut_bounds::{Goal, Split};
+use taut_certificate::Page;
 use taut_core::{Answer, Interval, Rigor};
 
 use self::encode::Encoding;
@@ -34,8 +35,9 @@ pub(crate) struct ClauseSearch<'a> {
 }
 
 impl<'a> ClauseSearch<'a> {
-    /// `None` unless every open goal is a puzzle.
+    /// `None` unless every open goal is a puzzle. A certificate has no step for a learned clause.
     pub fn new(problem: &'a Problem) -> Option<Self> {
+        (!problem.trail.page.is_kept()).then_some(())?;
         let solver = |goal| Some((goal, Solver::new(Encoding::new(&problem.system, goal)?)));
         let open = problem.open.iter().map(solver).collect::<Option<_>>()?;
         Some(Self { problem, open, conflicts: 0, stretch: FIRST_STRETCH, undecided: None })
@@ -68,9 +70,13 @@ impl<'a> ClauseSearch<'a> {
         self.problem.offer(system.input(inputs))?;
         let split = |neuron: usize| Split { neuron, range: argument(solver, neuron), beta: 0.0 };
         let splits: Vec<Split> = (0..system.neurons().len()).map(split).collect();
-        if let Leaf::Undecided(reason) =
-            leaf::exhaust(self.problem, system, goal, &splits, &mut solver.trail.work)?
-        {
+        if let Leaf::Undecided(reason) = leaf::exhaust(
+            self.problem,
+            system,
+            goal,
+            (Page::default(), &splits),
+            &mut solver.trail.work,
+        )? {
             self.undecided = Some(reason);
         }
         let decisions: Vec<Literal> = solver.trail.decisions().collect();

@@ -92,5 +92,5 @@ fn puzzle(rng: &mut TestRng) -> Query {
 
 fn single(graph: Graph, property: taut::Property, truth: Truth, question: &str) -> Query {
     let subject = Subject::Single(graph, property);
-    Query { subject, truth, question: question.into(), suspects: Vec::new() }
+    Query { needs_floats: false, subject, truth, question: question.into(), suspects: Vec::new() }
 }

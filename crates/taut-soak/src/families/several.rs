@@ -76,7 +76,13 @@ pub fn query(rng: &mut TestRng) -> Query {
     let specification = parse_specification(&text).expect("the text is a query");
     let problem = Problem::new(specification, models.into()).expect("the models fit");
     let truth = if is_violated { Truth::Violated } else { Truth::Open };
-    Query { subject: Subject::Several(problem), truth, question, suspects: vec![[a, b].concat()] }
+    Query {
+        needs_floats: false,
+        subject: Subject::Several(problem),
+        truth,
+        question,
+        suspects: vec![[a, b].concat()],
+    }
 }
 
 /// An inequality on one of `terms` that just `holds` at the planted input, or fails there.

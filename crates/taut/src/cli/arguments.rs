@@ -20,10 +20,13 @@ pub struct Strategy {
     abstraction: Option<Abstraction>,
     #[command(flatten)]
     pub merging: Merging,
+    /// The runs that unsat covers [default: the type that the query declares, or real]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub arithmetic: Option<Arithmetic>,
     /// How many threads to use [default: one per core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS))]
     pub threads: Option<u16>,
-    /// Answer unknown rather than hold more memory than this [default: 80% of the machine's]
+    /// Answer unknown rather than hold more memory than this [default: 80% of what is free]
     #[arg(long, value_name = "SIZE", value_parser = crate::cli::memory::bytes)]
     pub memory: Option<u64>,
     /// The seed of all random choices
@@ -49,13 +52,14 @@ impl Strategy {
 
     /// The words that give another `taut` process the same strategy.
     pub fn to_words(&self) -> Vec<String> {
-        let Self { abstraction, merging, threads, memory, seed, no_attack } = self;
+        let Self { abstraction, merging, arithmetic, threads, memory, seed, no_attack } = self;
         let abstraction = abstraction.and_then(|value| value.to_possible_value());
         let selection = merging.selection.and_then(|value| value.to_possible_value());
         let words = [
             abstraction.map(|value| format!("--abstraction={}", value.get_name())),
             merging.size.map(|size| format!("--size={size}")),
             selection.map(|value| format!("--selection={}", value.get_name())),
+            arithmetic.map(|it| format!("--arithmetic={}", crate::Arithmetic::from(it))),
             threads.map(|threads| format!("--threads={threads}")),
             memory.map(|bytes| format!("--memory={bytes}B")),
             Some(format!("--seed={seed}")),
@@ -149,6 +153,27 @@ impl From<Abstraction> for crate::Abstraction {
             Abstraction::Inn => Self::Inn,
             Abstraction::Lossless => Self::Lossless,
             Abstraction::None => Self::None,
+        }
+    }
+}
+
+/// The command line's names for [`crate::Arithmetic`].
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Arithmetic {
+    /// Exact arithmetic on the model's weights, as in VNN-COMP
+    Real,
+    /// Also every run in float32, in any order of summation
+    Float32,
+    /// Also every run in float64
+    Float64,
+}
+
+impl From<Arithmetic> for crate::Arithmetic {
+    fn from(arithmetic: Arithmetic) -> Self {
+        match arithmetic {
+            Arithmetic::Real => Self::Real,
+            Arithmetic::Float32 => Self::Float32,
+            Arithmetic::Float64 => Self::Float64,
         }
     }
 }

@@ -1,7 +1,9 @@
 //! The `taut` command. docs/command-line.md is its manual.
 
+mod allocator;
 mod arguments;
 mod bounds;
+mod check;
 mod data;
 mod export;
 mod failure;
@@ -13,6 +15,7 @@ mod memory;
 mod models;
 mod outcome;
 mod output;
+mod proof;
 mod reduce;
 mod report;
 mod robust;
@@ -30,6 +33,7 @@ use std::time::Instant;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub use self::allocator::Budgeted;
 use self::launcher::Invocation;
 pub use self::launcher::Launcher;
 use crate::cli::failure::{Failure, Status};
@@ -52,6 +56,8 @@ struct Cli {
 enum Command {
     /// Decide a VNN-LIB property: sat (violated), unsat (holds), unknown or timed-out
     Verify(verify::Arguments),
+    /// Check a certificate or replay a counterexample: valid or invalid
+    Check(check::Arguments),
     /// Say what taut supports, as the VNN-LIB standard asks
     Supports(supports::Arguments),
     /// Print a range for each output, over the inputs that a property allows
@@ -102,6 +108,7 @@ fn dispatch(
     let invocation = || Invocation::new(words, launcher);
     match cli.command {
         Some(Command::Verify(arguments)) => verify::main(&arguments, start),
+        Some(Command::Check(arguments)) => check::main(&arguments, start),
         Some(Command::Supports(arguments)) => supports::main(&arguments),
         Some(Command::Bounds(arguments)) => bounds::main(&arguments),
         Some(Command::Abstract(arguments)) => reduce::main(&arguments),

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::io::{Network, Tensor, write_assignment, write_counterexample, write_tensor};
-use crate::{Graph, Precision, Problem, Rigor, Verdict};
+use crate::{Arithmetic, Graph, Options, Precision, Problem, Rigor, Round, Verdict};
 use serde_json::json;
 
 use crate::cli::failure::Failure;
@@ -30,10 +30,12 @@ pub struct Declared {
     networks: Vec<Network>,
     /// Each tensor, with the float type of its model.
     tensors: Vec<(Tensor, Precision)>,
+    /// The runs that a proof covers.
+    arithmetic: Option<Arithmetic>,
 }
 
 impl Declared {
-    pub fn of(problem: &Problem) -> Self {
+    pub fn of(problem: &Problem, options: &Options) -> Self {
         let networks = problem.specification().networks.clone();
         let tensors_of = |(at, model): (usize, &Graph)| {
             let own = networks.get(at..=at).unwrap_or_default();
@@ -42,7 +44,7 @@ impl Declared {
             tensors.into_iter().map(move |tensor| (tensor, precision))
         };
         let tensors = problem.models().iter().enumerate().flat_map(tensors_of).collect();
-        Self { networks, tensors }
+        Self { networks, tensors, arithmetic: Some(problem.arithmetic(options)) }
     }
 
     fn type_name(&self) -> Option<&'static str> {
@@ -51,11 +53,11 @@ impl Declared {
 }
 
 /// What the abstraction made of the network.
-#[derive(Clone, Copy)]
 pub struct Reduction {
     pub original_neurons: usize,
     pub abstract_neurons: usize,
     pub refinements: usize,
+    pub rounds: Vec<Round>,
 }
 
 impl Outcome {
@@ -108,13 +110,14 @@ impl Outcome {
             "reason": null,
             "witness": null,
             "proof": null,
+            "arithmetic": self.declared.arithmetic.map(|it| it.to_string()),
             "declared_type": self.declared.type_name(),
             "backend": self.backend,
             "seconds": self.seconds,
-            "refinements": self.reduction.map(|reduction| reduction.refinements),
+            "refinements": self.reduction.as_ref().map(|reduction| reduction.refinements),
             "neurons": {
-                "original": self.reduction.map(|reduction| reduction.original_neurons),
-                "abstract": self.reduction.map(|reduction| reduction.abstract_neurons),
+                "original": self.reduction.as_ref().map(|reduction| reduction.original_neurons),
+                "abstract": self.reduction.as_ref().map(|reduction| reduction.abstract_neurons),
             },
             "domains": self.domains,
             "candidates": self.candidates,
@@ -137,6 +140,7 @@ impl Outcome {
     /// What a proof leaves out of a query that has a float type.
     fn caveat(&self) -> Option<String> {
         let name = self.declared.type_name().filter(|&name| name != "real")?;
+        self.declared.arithmetic.filter(|it| *it == Arithmetic::Real)?;
         matches!(self.verdict, Verdict::Unsat(_)).then(|| {
             format!(
                 "the query is {name}, but the proof is in the reals and leaves out its rounding"
@@ -146,12 +150,14 @@ impl Outcome {
 
     /// What the verdict guarantees, or why there is none.
     pub fn meaning(&self) -> String {
+        let arithmetic = self.declared.arithmetic.unwrap_or(Arithmetic::Real);
         let meaning = match &self.verdict {
             Verdict::Sat(_) => "the property is violated, by an input replayed on the model",
-            Verdict::Unsat(Rigor::Exact) => "the property holds, in exact arithmetic",
-            Verdict::Unsat(Rigor::Tolerance) => {
-                "the property holds, but only up to the tolerances of a floating-point solver"
-            }
+            Verdict::Unsat(Rigor::Exact) => guarantee(arithmetic),
+            Verdict::Unsat(Rigor::Tolerance) => &format!(
+                "the property holds in {arithmetic} arithmetic, but only up to the tolerances of a \
+                 floating-point solver"
+            ),
             Verdict::Unknown(reason) => reason,
             Verdict::TimedOut => "the time ran out before a proof or a counterexample was found",
         };
@@ -161,7 +167,7 @@ impl Outcome {
 
     /// Two lines for people: what the verdict means, and what it took.
     pub fn summary(&self) -> String {
-        let reduction = self.reduction.map_or_else(String::new, |reduction| {
+        let reduction = self.reduction.as_ref().map_or_else(String::new, |reduction| {
             format!(
                 "{} of {} left, {}, ",
                 reduction.abstract_neurons,
@@ -177,6 +183,15 @@ impl Outcome {
             counted(self.domains, "domain"),
             self.seconds,
         )
+    }
+}
+
+/// What a proof in `arithmetic` means.
+pub fn guarantee(arithmetic: Arithmetic) -> &'static str {
+    match arithmetic {
+        Arithmetic::Real => "the property holds, in exact arithmetic",
+        Arithmetic::Float32 => "the property holds, in exact arithmetic and in every float32 run",
+        Arithmetic::Float64 => "the property holds, in exact arithmetic and in every float64 run",
     }
 }
 

@@ -14,8 +14,8 @@ use crate::cli::watchdog::{Interrupt, TICK};
 use crate::io::layers::read_input_shape;
 use crate::io::{Role, Tensor};
 use crate::{
-    Atom, Cases, Form, Graph, Interval, Number, Problem, Propagation, Property, Variable, Verdict,
-    Witness, output_ranges,
+    Atom, Cases, Form, Graph, Interval, Number, Problem, Propagation, Property, Round, Variable,
+    Verdict, Witness, output_ranges,
 };
 
 /// The most bars in one figure.
@@ -54,11 +54,16 @@ pub fn save(
             ("Domains", outcome.domains.to_string()),
             ("Time", format!("{:.3} s", outcome.seconds)),
         ],
-        neurons: outcome.reduction.map_or(0, |reduction| reduction.original_neurons),
+        rounds: outcome.reduction.iter().flat_map(|it| &it.rounds).map(round).collect(),
+        neurons: outcome.reduction.as_ref().map_or(0, |reduction| reduction.original_neurons),
         ..figures
             .unwrap_or_else(|cause| Verification { omission: Some(cause), ..Default::default() })
     };
     write(path, &page.page())
+}
+
+fn round(&Round { neurons, bound, seconds }: &Round) -> taut_report::Round {
+    taut_report::Round { neurons, bound, seconds }
 }
 
 /// Writes a page of any command.

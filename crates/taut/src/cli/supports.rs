@@ -49,8 +49,7 @@ pub fn main(asked: &Arguments) -> Result<Status, Failure> {
     let opsets = [ONNX_OPSETS.start(), ONNX_OPSETS.end()].map(ToString::to_string);
     let answers: [(bool, &[&str]); 11] = [
         (asked.onnx_opset_versions, &opsets.each_ref().map(String::as_str)),
-        // A proof is about the reals, and does not cover the rounding of a run in floats.
-        (asked.onnx_element_types, &["real"]),
+        (asked.onnx_element_types, &["real", "float32", "float64"]),
         (asked.onnx_operators, &onnx_operators()),
         (asked.vnnlib_versions, &["1.0", "2.0"]),
         (asked.hidden_node_theories, &["NH", "H"]),

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use crate::{Deadline, Options, Report, Verdict};
 use clap::Args;
 
 use crate::cli::arguments::{Backends, Strategy, seconds};
@@ -12,8 +11,10 @@ use crate::cli::failure::{Failure, Status};
 use crate::cli::inputs::Inputs;
 use crate::cli::memory::Budget;
 use crate::cli::outcome::{Declared, Outcome, Reduction};
+use crate::cli::proof::ProofFile;
 use crate::cli::watchdog::{Interrupt, Stop, Watchdog};
-use crate::cli::{output, report};
+use crate::cli::{allocator, output, report};
+use crate::{Abstraction, BackendKind, Deadline, Options, Report, Verdict};
 
 /// The stack of each search thread. Only the part in use takes memory.
 const STACK_BYTES: usize = 64 << 20;
@@ -36,6 +37,9 @@ pub struct Arguments {
     /// Also write the result to this file, in VNN-COMP's form
     #[arg(long, value_name = "FILE")]
     result_file: Option<PathBuf>,
+    /// After unsat, leave a certificate for `taut check` in this file
+    #[arg(long, value_name = "FILE")]
+    proof: Option<PathBuf>,
     /// Write a counterexample as a file DIR/NAME.pb for each variable, in place of printing it
     #[arg(long, aliases = ["serialize-assignments", "assignments"], value_name = "DIR")]
     serialise_assignments: Option<PathBuf>,
@@ -50,7 +54,12 @@ pub struct Arguments {
 /// Decides the query and reports the verdict, once, in every form asked for.
 pub fn main(arguments: &Arguments, start: Instant) -> Result<Status, Failure> {
     let interrupt = Interrupt::listen()?;
-    let decided = decide(arguments, start, &interrupt);
+    let (proof, decided) = match arguments.proof.as_deref().map(ProofFile::create).transpose() {
+        Ok(proof) => (proof.clone(), decide(arguments, proof, start, &interrupt)),
+        Err(failure) => (None, Err(failure)),
+    };
+    let is_proved = matches!(decided, Ok(Outcome { verdict: Verdict::Unsat(_), .. }));
+    let certified = proof.map_or(Ok(()), |file| file.close(is_proved));
     let saved = arguments.result_file.as_ref().map_or(Ok(()), |path| {
         output::save(path, |out| match &decided {
             Ok(outcome) => outcome.write_competition(out),
@@ -67,6 +76,7 @@ pub fn main(arguments: &Arguments, start: Instant) -> Result<Status, Failure> {
     output::note(outcome.summary());
     // A result file that cannot be written must not cost the user the verdict above.
     saved?;
+    certified?;
     serialised.transpose()?;
     if let Some(path) = &arguments.report {
         report::save(path, &arguments.inputs, &outcome, &interrupt)?;
@@ -84,6 +94,7 @@ pub fn main(arguments: &Arguments, start: Instant) -> Result<Status, Failure> {
 /// Reads and searches on the thread pool, while this thread keeps the time.
 fn decide(
     arguments: &Arguments,
+    proof: Option<ProofFile>,
     start: Instant,
     interrupt: &Interrupt,
 ) -> Result<Outcome, Failure> {
@@ -91,6 +102,8 @@ fn decide(
     let options = Options {
         abstraction: strategy.abstraction()?,
         merging: strategy.merging.with_seed(strategy.seed),
+        arithmetic: strategy.arithmetic.map(Into::into),
+        memory: strategy.memory,
         seed: strategy.seed,
         attack: !strategy.no_attack,
         deadline: timeout.map_or_else(Deadline::default, |limit| {
@@ -98,40 +111,46 @@ fn decide(
         }),
         counts: Arc::default(),
     };
-    let counts = Arc::clone(&options.counts);
+    if proof.is_some() {
+        allow_proof(&arguments.backend, &options)?;
+    }
+    let (counts, memory) = (Arc::clone(&options.counts), Budget::new(strategy.memory));
     rayon::ThreadPoolBuilder::new()
         .num_threads(strategy.threads.map_or(0, usize::from))
         .stack_size(STACK_BYTES)
+        .start_handler(|_| allocator::watch_this_thread())
         // The panic has been printed, and the watchdog sees the sender go.
         .panic_handler(drop)
         .build_global()?;
     let (sender, results) = mpsc::channel();
     let (inputs, kinds) = (arguments.inputs.clone(), arguments.backend.clone());
-    rayon::spawn(move || drop(sender.send(search(&inputs, &kinds, &options))));
+    rayon::spawn(move || drop(sender.send(search(&inputs, &kinds, &options, proof))));
 
     let cut_off = |verdict| (verdict, arguments.backend.to_string(), None);
-    let watchdog = Watchdog {
-        start,
-        limit: *timeout,
-        memory: Budget::new(strategy.memory),
-        interrupt,
-        counts: &counts,
-    };
+    let watchdog = Watchdog { start, limit: *timeout, memory, interrupt, counts: &counts };
     let mut declared = Declared::default();
     let (verdict, backend, reduction) = match watchdog.wait(&results) {
         Ok(result) => {
             let report;
             (report, declared) = result?;
-            let Report { verdict, backend, refinements, original_neurons, abstract_neurons } =
-                report;
-            (verdict, backend, Some(Reduction { original_neurons, abstract_neurons, refinements }))
+            let Report {
+                verdict,
+                backend,
+                refinements,
+                original_neurons,
+                abstract_neurons,
+                rounds,
+                ..
+            } = report;
+            (
+                verdict,
+                backend,
+                Some(Reduction { original_neurons, abstract_neurons, refinements, rounds }),
+            )
         }
         Err(Stop::TimedOut) => cut_off(Verdict::TimedOut),
         Err(Stop::Interrupted) => cut_off(Verdict::Unknown("interrupted".into())),
-        Err(Stop::OutOfMemory(budget)) => cut_off(Verdict::Unknown(format!(
-            "the memory budget of {} MB is used up",
-            budget >> 20
-        ))),
+        Err(Stop::OutOfMemory(reason)) => cut_off(Verdict::Unknown(reason)),
         Err(Stop::Crashed) => cut_off(Verdict::Unknown("an internal error in taut".into())),
     };
     Ok(Outcome {
@@ -145,15 +164,30 @@ fn decide(
     })
 }
 
+/// Only the native search keeps evidence, and only of the abstractions that it gains from.
+fn allow_proof(kinds: &Backends, options: &Options) -> Result<(), Failure> {
+    if !matches!(kinds.0[..], [BackendKind::Auto | BackendKind::Sip]) {
+        return Err(Failure::Usage(format!("--proof needs the sip backend, not {kinds}")));
+    } else if options.abstraction == Abstraction::Inn {
+        output::note("note: with --proof, neurons are folded and shared but not merged");
+    }
+    Ok(())
+}
+
 fn search(
     inputs: &Inputs,
     kinds: &Backends,
     options: &Options,
+    proof: Option<ProofFile>,
 ) -> Result<(Report, Declared), Failure> {
     let backend = crate::backend(&kinds.0)?;
     let problem = inputs.read_problem()?;
-    let report = problem.verify(backend.as_ref(), options);
-    let declared = Declared::of(&problem);
+    let report = match proof {
+        // A write that has failed fails again when the file is closed.
+        Some(file) => problem.prove(options, file).map(|proved| proved.report),
+        None => problem.verify(backend.as_ref(), options),
+    };
+    let declared = Declared::of(&problem, options);
     // The process is about to end, and a large property is millions of allocations.
     std::mem::forget(problem);
     Ok((report.map_err(|error| inputs.blame(error))?, declared))

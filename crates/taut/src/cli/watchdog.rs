@@ -15,6 +15,8 @@ use crate::cli::output;
 
 /// How often a wait looks for Ctrl-C.
 pub const TICK: Duration = Duration::from_millis(50);
+/// The first ticks are shorter, as memory grows fastest while files are read.
+const FIRST_TICK: Duration = Duration::from_millis(10);
 /// How long work that has run out of time may take to hand in its own, fuller report.
 const GRACE: Duration = Duration::from_millis(100);
 /// Work that ends sooner shows no progress line.
@@ -45,8 +47,7 @@ impl Interrupt {
 pub enum Stop {
     TimedOut,
     Interrupted,
-    /// The process holds more than this many bytes.
-    OutOfMemory(u64),
+    OutOfMemory(String),
     /// The work dropped its sender, which only a panic does.
     Crashed,
 }
@@ -66,7 +67,7 @@ impl Watchdog<'_> {
     pub fn wait<T>(&self, results: &Receiver<T>) -> Result<T, Stop> {
         let mut drawn = false;
         let result = loop {
-            let received = results.recv_timeout(TICK);
+            let received = results.recv_timeout(self.start.elapsed().clamp(FIRST_TICK, TICK));
             let elapsed = self.start.elapsed();
             match received {
                 Ok(result) => break Ok(result),
@@ -79,8 +80,8 @@ impl Watchdog<'_> {
             if self.limit.is_some_and(|limit| elapsed.saturating_sub(GRACE) >= limit) {
                 break Err(Stop::TimedOut);
             }
-            if let Some(budget) = self.memory.exceeded() {
-                break Err(Stop::OutOfMemory(budget));
+            if let Some(reason) = self.memory.exceeded() {
+                break Err(Stop::OutOfMemory(reason));
             }
             if elapsed >= QUIET && io::stderr().is_terminal() {
                 let (domains, seconds) = (self.counts.domains(), elapsed.as_secs_f64());

@@ -112,7 +112,7 @@ impl Sources {
         let (specification, graphs) = match query {
             QuerySource::File(path) => read_specification(&path, |it| read_models(&models, it))?,
             QuerySource::Text(text) => with_models(parse(&text)?),
-            QuerySource::Property(property) => with_models(specification_of(property)),
+            QuerySource::Property(property) => with_models(property.into()),
         };
         Problem::sharing(specification, graphs?).map_err(|error| labels.blame(error))
     }
@@ -131,14 +131,6 @@ fn parse(text: &str) -> Result<Specification, taut_io::Error> {
         let kind = ErrorKind::Syntax { line: error.line, message: error.message };
         taut_io::Error::new(UNNAMED, kind)
     })
-}
-
-/// A VNN-LIB 1.0 query is nothing but its property.
-fn specification_of(property: Property) -> Specification {
-    let blank = parse_specification("(declare-const X_0 Real) (declare-const Y_0 Real)");
-    let mut specification = blank.expect("two declarations are a query");
-    specification.property = property;
-    specification
 }
 
 /// The graph of each of `networks`. A single loaded one is shared, not copied.

@@ -124,7 +124,10 @@ fn push_products(
         rounds.push(1 + waits.max().unwrap_or(0));
     }
     // A square has a much tighter relaxation than a product of two independent factors.
-    let batch = |&at: &usize| (rounds[declared + at], products[at][0] == products[at][1]);
+    let batch = |&at: &usize| {
+        let [left, right] = &products[at];
+        (rounds[declared + at], left == right, left.terms.is_empty())
+    };
     let mut order = Vec::from_iter(0..products.len());
     order.sort_by_key(batch);
     outputs.resize(rounds.len(), (Graph::INPUT, 0));
@@ -134,7 +137,10 @@ fn push_products(
             let forms = Vec::from_iter(chosen.iter().map(placed));
             graph.push_forms(&forms).ok_or(ProblemError::OutOfRange)
         };
-        let node = if batch(&chosen[0]).1 {
+        // A constant factor is 1, and only gives the other a node of its own.
+        let node = if batch(&chosen[0]).2 {
+            factors(1)?
+        } else if batch(&chosen[0]).1 {
             let source = factors(0)?;
             graph.push_activation(source, Activation::Function(Function::SQUARE))
         } else {

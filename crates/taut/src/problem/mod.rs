@@ -4,9 +4,12 @@
 //! large conjunctions of disjunctions become further outputs. In the reals no step loses a
 //! violation, so a proof carries over. A witness is judged anew, on the models and the query.
 
+mod certify;
 mod compose;
 mod fold;
+mod hash;
 mod links;
+mod replay;
 #[cfg(test)]
 mod tests;
 mod witness;
@@ -15,11 +18,14 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use taut_bounds::Propagation;
+use taut_certificate::Page;
 use taut_core::{Backend, CaseError, Graph, Interval, Property, Variable, Verdict};
 use taut_io::{Role, Specification, Tensor};
 
+pub use self::certify::{Checked, Proved, Rejection};
 use self::compose::{Composition, Depth};
-use crate::{Error, Options, Report, output_ranges, verify};
+use crate::cases::verify_recording;
+use crate::{Arithmetic, Error, Options, Report, output_ranges};
 
 /// When a witness does not survive the way back, others are sought that clear each inequality by
 /// these shares of its scale.
@@ -51,6 +57,12 @@ pub enum ProblemError {
     /// A constant that the query implies is too large or too small to compute with.
     #[error("a constant of the query is outside the range of 64-bit floats")]
     OutOfRange,
+    /// The query's arithmetic is too large to be followed step by step.
+    #[error(transparent)]
+    Stepwise(#[from] taut_io::PropertyError),
+    /// No certificate can be made for them.
+    #[error(transparent)]
+    Uncertifiable(#[from] taut_check::Unsupported),
     /// The composed graph and property are at fault.
     #[error(transparent)]
     Query(#[from] Error),
@@ -105,20 +117,52 @@ impl Problem {
 
     /// Decides the query. A witness holds every declared variable, as [`Tensor::values`] reads them.
     pub fn verify(&self, backend: &dyn Backend, options: &Options) -> Result<Report, ProblemError> {
-        let composition = Composition::new(self, Depth::Simplified)?;
-        let decide = |property: &Property| {
-            verify(&composition.graph, property, backend, options)
-                .map_err(|error| self.explain(&composition, error))
+        let arithmetic = self.arithmetic(options);
+        let options = &Options { arithmetic: Some(arithmetic), ..options.clone() };
+        let problem = self.computed_in(arithmetic)?;
+        let composition = Composition::new(&problem, Depth::Simplified)?;
+        problem.decide(&composition, backend, options, Page::default())
+    }
+
+    /// The runs that a proof with these `options` covers.
+    pub fn arithmetic(&self, options: &Options) -> Arithmetic {
+        options.arithmetic.unwrap_or(self.specification.precision().into())
+    }
+
+    /// In floats, the query's own arithmetic on outputs rounds too, so each step becomes a node.
+    fn computed_in(&self, arithmetic: Arithmetic) -> Result<Cow<'_, Self>, ProblemError> {
+        Ok(match arithmetic.floats().and_then(|_| self.specification.stepwise()).transpose()? {
+            Some(specification) => {
+                Cow::Owned(Self { specification, models: Arc::clone(&self.models) })
+            }
+            None => Cow::Borrowed(self),
+        })
+    }
+
+    fn decide(
+        &self,
+        composition: &Composition,
+        backend: &dyn Backend,
+        options: &Options,
+        root: Page,
+    ) -> Result<Report, ProblemError> {
+        let decide = |property: &Property, root| {
+            verify_recording(&composition.graph, property, backend, options, root)
+                .map_err(|error| self.explain(composition, error))
         };
-        let mut report = decide(&composition.property)?;
+        let mut report = decide(&composition.property, root)?;
         let mut margins = MARGINS.into_iter();
         while let Verdict::Sat(found) = &report.verdict {
-            if let Some(witness) = self.confirm(&composition, found) {
+            if let Some(witness) = self.confirm(composition, found) {
                 return Ok(Report { verdict: Verdict::Sat(witness), ..report });
             }
             let tighter =
                 margins.next().map(|it| witness::tightened(&composition.property, found, it));
-            report.verdict = match tighter.as_ref().map(decide).transpose()?.map(|it| it.verdict) {
+            report.verdict = match tighter
+                .map(|it| decide(&it, Page::default()))
+                .transpose()?
+                .map(|it| it.verdict)
+            {
                 Some(verdict @ (Verdict::Sat(_) | Verdict::TimedOut)) => verdict,
                 // A proof of the tighter property says nothing of this one.
                 _ => Verdict::Unknown(NO_REPLAY.into()),

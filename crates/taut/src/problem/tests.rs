@@ -74,6 +74,18 @@ fn an_offset_and_a_factor_are_substituted_and_hold_exactly_in_the_witness() {
 }
 
 #[test]
+fn aligning_a_link_keeps_to_a_bound_within_a_disjunction() {
+    let pair = [absolute(1, 1.0), absolute(1, 1.0)];
+    for step in 1..50 {
+        let least = -f64::from(step) / 100.0;
+        let choice = format!("(or (> P[0] 2) (<= {least} A[0] 0))");
+        let condition = format!("(== B[0] (- (* 2 A[0]) 0.5)) {choice} (> P[0] {})", -least - 1e-3);
+        let Witness { inputs, .. } = witness(&pair, "real", &condition);
+        assert!(inputs[0] >= least, "{least}: {inputs:?}");
+    }
+}
+
+#[test]
 fn an_equality_that_no_floats_satisfy_gives_no_witness() {
     let pair = [absolute(1, 1.0), absolute(1, 1.0)];
     let condition = "(== B[0] (+ A[0] 0.1)) (> Q[0] 1)";

@@ -26,6 +26,17 @@ impl Problem {
                 (free, inputs)
             }
         };
+        self.run(inputs, &free, composition)
+    }
+
+    /// All declared variables at `inputs`, if the assertions hold in every run of the models there.
+    /// `free` are the inputs of `composition`.
+    pub(super) fn run(
+        &self,
+        inputs: Vec<f64>,
+        free: &[f64],
+        composition: &Composition,
+    ) -> Option<Witness> {
         let mut all: [Vec<f64>; 3] = Default::default();
         for (model, [own, _]) in self.models.iter().zip(self.ranges()) {
             all.iter_mut().zip(runs(model, &inputs[own])).for_each(|(all, own)| all.extend(own));
@@ -34,7 +45,7 @@ impl Problem {
         let violates = |point: &Witness| {
             point.inputs.iter().chain(&point.outputs).all(|value| value.is_finite())
                 && (self.specification.holds_in_floats(point))
-                    .unwrap_or_else(|| self.holds_in_reals(point, &free, composition))
+                    .unwrap_or_else(|| self.holds_in_reals(point, free, composition))
         };
         points.iter().all(violates).then(|| points[0].clone())
     }
@@ -100,8 +111,11 @@ fn aligned(links: &Links, property: &Property, free: &[f64], precision: Precisio
     for link in links.inputs.iter().filter(|link| !link.is_copy()) {
         dependants.entry(link.source).or_default().0.push(link);
     }
-    for atom in property.formula.conjuncts().filter_map(Formula::as_atom) {
-        if let [(Variable::Input(index), _)] = atom.terms[..] {
+    // A bound within a disjunction counts too: one step past it would pass as a rounded bound.
+    for atom in property.formula.atoms() {
+        if let [(Variable::Input(index), _)] = atom.terms[..]
+            && atom.holds(free, &[])
+        {
             dependants.entry(index).and_modify(|entry| entry.1.push(atom));
         }
     }

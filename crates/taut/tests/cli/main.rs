@@ -1,6 +1,7 @@
 //! The command line's contract, tested on the real binary.
 
 mod bounds;
+mod check;
 mod export;
 mod manual;
 mod networks;

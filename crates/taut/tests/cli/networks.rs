@@ -56,10 +56,13 @@ fn missing_and_surplus_models_are_errors() {
 }
 
 #[test]
-fn a_proof_of_a_float_query_says_that_it_is_in_the_reals() {
+fn a_proof_of_a_float_query_covers_its_type_or_says_that_it_does_not() {
     let scratch = with_pair("isomorphic-to", "float64", "(> (- Q P) 1.5)");
     let files = "pair.vnnlib --network g=twice.nnet --network f=abs.nnet";
-    let finished = scratch.taut(&format!("verify {files} --json --expect unsat")).exits(0);
+    let line = format!("verify {files} --json --expect unsat");
+    let json = scratch.taut(&line).exits(0).says(&["every float64 run"]).json();
+    assert!(json["arithmetic"] == "float64" && json["caveat"].is_null());
+    let finished = scratch.taut(&format!("{line} --arithmetic real")).exits(0);
     let json = finished.says(&["the proof is in the reals"]).json();
     assert!(json["declared_type"] == "float64" && json["caveat"].is_string());
     assert!(scratch.taut(&format!("bounds {files}")).exits(0).stdout.contains("\nQ ["));
@@ -85,7 +88,7 @@ fn supports_answers_each_of_the_standards_questions() {
     let scratch = Scratch::new();
     for (flag, item) in [
         ("onnx-opset-versions", "7"),
-        ("onnx-element-types", "real"),
+        ("onnx-element-types", "float32"),
         ("onnx-operators", "Gemm"),
         ("vnnlib-versions", "2.0"),
         ("hidden-node-theories", "H"),

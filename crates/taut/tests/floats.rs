@@ -1,0 +1,126 @@
+//! Proofs that cover a model's own rounding.
+
+use taut::io::parse_specification;
+use taut::{
+    Activation, Arithmetic, Auto, Graph, Head, Interval, Matrix, Options, Precision, Problem,
+    Region, Rigor, Verdict,
+};
+use taut_testkit::{at_least, on_box, perceptron, summit};
+
+const PROVED: Verdict = Verdict::Unsat(Rigor::Exact);
+
+fn dense(rows: &[&[f64]]) -> Graph {
+    let mut graph = Graph::new(rows[0].len(), Precision::Single);
+    let matrix = Matrix::dense(rows.len(), rows[0].len(), rows.concat());
+    graph.push_affine(&[Graph::INPUT], matrix, vec![0.0; rows.len()]);
+    graph
+}
+
+/// The verdict on `graph`, whose tensors `X` and `Y` are declared as `kind`.
+fn verdict(graph: &Graph, kind: &str, assertions: &str, arithmetic: Option<Arithmetic>) -> Verdict {
+    let text = format!(
+        "(vnnlib-version <2.0>) (declare-network f (declare-input X {kind} [{}]) \
+         (declare-output Y {kind} [{}])) {assertions}",
+        graph.inputs(),
+        graph.outputs()
+    );
+    let problem = Problem::new(parse_specification(&text).unwrap(), vec![graph.clone()]).unwrap();
+    let options = Options { arithmetic, attack: false, ..Options::default() };
+    problem.verify(&Auto::default(), &options).unwrap().verdict
+}
+
+fn fixed(values: &[f64]) -> String {
+    values
+        .iter()
+        .enumerate()
+        .map(|(at, value)| format!("(assert (== X[{at}] {value:.60}))"))
+        .collect()
+}
+
+/// Proved in the reals, and not when floats count.
+#[track_caller]
+fn holds_in_the_reals_alone(graph: &Graph, assertions: &str) {
+    assert_eq!(verdict(graph, "real", assertions, None), PROVED);
+    for (kind, arithmetic) in [("real", Some(Arithmetic::Float32)), ("float32", None)] {
+        let found = verdict(graph, kind, assertions, arithmetic);
+        assert!(matches!(found, Verdict::Unknown(_) | Verdict::Sat(_)), "{kind}: {found:?}");
+    }
+}
+
+#[test]
+fn an_order_that_no_replay_takes_is_covered() {
+    // From either end these add up to 1. Taking the outer two first gives 0.
+    let big = 2f64.powi(25);
+    let (graph, inputs) = (dense(&[&[1.0; 5]]), fixed(&[big, -big, 1.0, -big, big]));
+    holds_in_the_reals_alone(&graph, &format!("{inputs} (assert (<= Y[0] 0.5))"));
+    assert_eq!(
+        verdict(&graph, "float32", &format!("{inputs} (assert (<= Y[0] -20))"), None),
+        PROVED
+    );
+}
+
+#[test]
+fn a_bias_may_be_the_first_term_of_the_product_before_it() {
+    // Each small term is lost when it is added to the bias, but not when they are added up first.
+    let mut graph = dense(&[&[1.0; 64]]);
+    graph.push_affine(&[graph.output()], Matrix::diagonal(&[1.0]), vec![2f64.powi(24)]);
+    holds_in_the_reals_alone(
+        &graph,
+        &format!("{} (assert (<= Y[0] 16777218))", fixed(&[0.75; 64])),
+    );
+}
+
+#[test]
+fn an_overflow_on_the_way_is_no_proof() {
+    let inputs = fixed(&[1.0, -1.0, -1.0, 1.0, 0.0].map(|sign| sign * 2f64.powi(127)));
+    holds_in_the_reals_alone(&dense(&[&[1.0; 5]]), &format!("{inputs} (assert (>= Y[0] 1e37))"));
+}
+
+#[test]
+fn a_softmax_ties_where_it_underflows() {
+    let mut graph = dense(&[&[1.0], &[-1.0], &[-2.0]]);
+    graph.set_head(Head::Softmax);
+    let tie = |most| format!("(assert (<= 1 X[0] {most})) (assert (>= Y[2] Y[1]))");
+    assert_eq!(verdict(&graph, "float32", &tie(10), None), PROVED);
+    assert_ne!(verdict(&graph, "float32", &tie(100), None), PROVED);
+}
+
+#[test]
+fn the_query_rounds_its_own_arithmetic_on_outputs() {
+    let mut graph = Graph::new(1, Precision::Single);
+    graph.push_activation(Graph::INPUT, Activation::RELU);
+    // In float32 the left side is 0 for `Y` up to 2, and at least 4 above that.
+    let narrow = "(assert (<= 0 X[0] 6)) (assert (<= 2.4 Y[0] 2.5))
+                  (assert (>= (- (+ Y[0] 33554432) 33554432) 3.5))";
+    assert_eq!(verdict(&graph, "real", narrow, None), PROVED);
+    assert_ne!(verdict(&graph, "float32", narrow, None), PROVED);
+    let roomy = "(assert (<= 0 X[0] 6)) (assert (>= (* 2 (+ Y[0] 1)) 14.1))";
+    assert_eq!(verdict(&graph, "float32", roomy, None), PROVED);
+}
+
+#[test]
+fn a_margin_far_above_the_rounding_is_proved_with_many_inputs() {
+    for seed in 0..20 {
+        let graph = perceptron(seed, &[18, 4, 4, 1]);
+        let region = Region::new(&[Interval::new(-0.5, 0.5); 18]);
+        let height = graph.evaluate(&summit(seed, &graph, &region))[0];
+        let verdict = |margin: f64, arithmetic| {
+            let property = on_box(&graph, &region, &[at_least(0, height + margin)]);
+            let options = Options { arithmetic: Some(arithmetic), ..Options::default() };
+            taut::verify(&graph, &property, &Auto::default(), &options).unwrap().verdict
+        };
+        if verdict(1e-3, Arithmetic::Real) == PROVED {
+            assert_eq!(verdict(2e-3, Arithmetic::Float32), PROVED, "{seed}");
+        }
+    }
+}
+
+#[test]
+fn a_numeral_is_rounded_once() {
+    let graph = dense(&[&[1.0]]);
+    let Verdict::Sat(witness) = verdict(&graph, "float32", "(assert (== X[0] 7.038531e-26))", None)
+    else {
+        panic!("nothing is asked of the output")
+    };
+    assert_eq!((witness.inputs[0] as f32).to_bits(), 0x15ae_43fd);
+}
