@@ -39,8 +39,10 @@ pub(crate) fn compile(
 ) -> (System, bool) {
     let bounds = KnownBounds::default();
     let mut sharer = Sharer { graph, sides, near, page, bounds, is_lossy: false };
-    let place = |system: &mut System, node, layer| sharer.place(system, node, layer, propagator);
-    (System::compile(graph, sides, place), sharer.is_lossy)
+    let system = propagator.compile(graph, sides, |propagator, system, node, layer| {
+        sharer.place(system, node, layer, propagator)
+    });
+    (system, sharer.is_lossy)
 }
 
 /// Whether the first layer of `graph` is dense and largely copies, so that sharing will shrink it

@@ -12,6 +12,13 @@ use crate::policy::least_area;
 use crate::relaxation::Shape;
 use crate::{Budget, Pending, Sweep, System};
 
+/// A checker allows for more rounding, as it folds nothing. So a proof for it clears each inequality
+/// by this share of its size.
+pub(crate) const ROOM_IN_A_GOAL: f64 = 1e-10;
+
+/// The same for each sum of the network, which counts where large terms cancel later on.
+pub(crate) const ROOM_IN_A_SUM: f64 = 2e-13;
+
 /// The slopes that a sweep takes for a neuron on `range`.
 fn slopes(kind: Activation, range: Interval) -> Slopes {
     kind.stable(range).map_or_else(|| least_area(kind, range), |slope| [slope; 2])

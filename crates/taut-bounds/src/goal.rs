@@ -8,9 +8,6 @@ use taut_core::{Atom, Conjunction, Interval, Matrix, Variable};
 use crate::rounding::round_up;
 use crate::{Propagator, Rows, System, evidence};
 
-/// A checker rounds in its own way, so a proof for it clears each inequality by this share of its size.
-const CHECKERS_SHARE: f64 = 1e-10;
-
 /// A disjunct that is still to be refuted.
 #[derive(Clone, Debug)]
 pub struct Goal {
@@ -57,7 +54,7 @@ impl System {
             || disjuncts.iter().map(|atoms| if atoms.is_empty() { &always } else { &atoms[..] });
         let mut excesses = self.excesses(sides, &Vec::from_iter(conjunctions().flatten()));
         if propagator.page.is_kept() {
-            excesses.widen(CHECKERS_SHARE);
+            excesses.widen(evidence::ROOM_IN_A_GOAL);
         }
         let ranges = propagator.ranges(self, &excesses);
         let (mut goals, mut kept, mut first) = (Vec::new(), Vec::new(), 0);

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use taut_certificate::Page;
 use taut_core::kernel::{LANES, Lanes, vectorized};
-use taut_core::{Activation, Deadline, Function, Graph, Interval, KnownBounds, Op};
+use taut_core::{Activation, Deadline, Function, Graph, Interval, KnownBounds, NodeId, Op};
 
 use crate::policy::LeastArea;
 use crate::rounding::{gamma, lower_bound};
@@ -74,16 +74,35 @@ impl<'a> Propagator<'a> {
         Self { parallel: false, ..self }
     }
 
+    /// [`System::compile`], with this propagator handed on to `place`.
+    pub fn compile(
+        &mut self,
+        graph: &Graph,
+        sides: &[Interval],
+        mut place: impl FnMut(&mut Self, &mut System, NodeId, Pending) -> Image,
+    ) -> System {
+        let is_checked = self.page.is_kept();
+        let place = |system: &mut System, node, layer| place(self, system, node, layer);
+        System::compile_with(graph, sides, place, |system, node, values| {
+            if !(is_checked && matches!(graph.op(node), Op::Affine(_))) {
+                return values;
+            }
+            let mut rows = values.rows(system);
+            rows.widen(evidence::ROOM_IN_A_SUM);
+            rows.into()
+        })
+    }
+
     /// Compiles `graph` on the box `sides`, and bounds all its activations.
     pub fn bound_graph(&mut self, graph: &Graph, sides: &[Interval]) -> (System, KnownBounds) {
         let mut bounds = KnownBounds::default();
-        let system = System::compile(graph, sides, |system, node, mut layer| {
-            self.bound_layer(system, &mut layer);
+        let system = self.compile(graph, sides, |propagator, system, node, mut layer| {
+            propagator.bound_layer(system, &mut layer);
             // A product's squares depend on its factors' ranges, so another pass may form others.
             if matches!(graph.op(node), Op::Activation { .. }) {
                 bounds.set(node, layer.ranges.clone());
             }
-            if self.method == Propagation::Symbolic {
+            if propagator.method == Propagation::Symbolic {
                 return system.place(&layer);
             }
             let mut values = Image::default();

@@ -59,7 +59,7 @@ pub(crate) struct Network {
     /// The variable of each input and neuron.
     named: Vec<usize>,
     first_output: usize,
-    /// The most terms that read one variable.
+    /// The most terms and neurons that read one variable.
     pub most_readers: usize,
     /// The type in which the network may round.
     pub floats: Option<Precision>,
@@ -121,8 +121,10 @@ impl Network {
         }
         let mut readers = vec![0; definitions.len()];
         for definition in &definitions {
-            if let Definition::Sum(sum, _) = definition {
-                sum.terms.iter().for_each(|term| readers[term.0] += 1);
+            match definition {
+                Definition::Input => {}
+                Definition::Sum(sum, _) => sum.terms.iter().for_each(|term| readers[term.0] += 1),
+                Definition::Relu { argument, .. } => readers[*argument] += 1,
             }
         }
         let most_readers = readers.into_iter().max().unwrap_or(0);

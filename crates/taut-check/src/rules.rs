@@ -10,7 +10,7 @@ use taut_core::{Atom, Interval};
 
 use crate::Invalid;
 use crate::floats::Rounding;
-use crate::network::{Definition, Sum};
+use crate::network::{Definition, Network, Sum};
 use crate::state::{State, TINY, magnitude};
 use crate::sweep::{Forms, Kink, each, sweep};
 
@@ -97,7 +97,8 @@ impl State {
         for (at, difference) in all.into_iter().zip(differences.as_flattened()) {
             let ((copy, _), (leader, argument), factor) =
                 (found[at], leaders[at], copies[at].factor);
-            let definitions = &mut Arc::make_mut(&mut self.network).definitions;
+            let Network { definitions, most_readers, .. } = Arc::make_mut(&mut self.network);
+            *most_readers += 1;
             let slope = match (&definitions[copy], &definitions[leader]) {
                 (Definition::Relu { slope, .. }, Definition::Relu { slope: other, .. })
                     if slope == other && leader < copy =>

@@ -6,9 +6,10 @@
 //! depends on a single variable, so its least value is easy.
 //!
 //! # Rounding
-//! Every product that enters a coefficient, times the magnitude of that coefficient's variable, and
-//! every term of the constant is counted in `size`. None is rounded more often than there are
-//! variables visited, readers of a variable and starting terms.
+//! `size` counts every product that enters a coefficient, times the magnitude of that coefficient's
+//! variable. Such a product is rounded once for each reader of the variable and each starting term,
+//! at most. `size` also counts every term of the constant, which is rounded once for each variable
+//! visited. `steps` is the sum of these counts.
 
 use std::cell::RefCell;
 
@@ -148,9 +149,8 @@ pub(crate) fn sweep<const N: usize>(
         },
     );
     SCRATCH.set(Scratch { coefficients, is_reached });
-    // A product is counted once in a coefficient and once in the constant. What underflows in a
-    // coefficient is later multiplied by a variable.
-    forms.size = each(|k| 2.0 * forms.size[k] + TINY / f64::EPSILON * state.largest);
+    // What underflows in a coefficient is later multiplied by a variable.
+    forms.size = each(|k| forms.size[k] + TINY / f64::EPSILON * state.largest);
     forms
 }
 

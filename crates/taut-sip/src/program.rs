@@ -11,6 +11,10 @@ use crate::simplex::{Simplex, Status};
 /// wide enough to survive the sweep's rounding.
 pub(crate) const LOOSENESS: f64 = 1e-10;
 
+/// The column of a linear variable. A sweep passes through those and cannot use their ranges, so
+/// the program must not either.
+const FREE: Interval = Interval::new(-1e3, 1e3);
+
 /// The inequality `sign * (variable - slope * row) >= sign * offset`, or for an output
 /// `row <= margin`.
 #[derive(Clone, Copy)]
@@ -42,7 +46,10 @@ pub(crate) struct Program<'a> {
 impl<'a> Program<'a> {
     pub fn new(system: &'a System, atoms: usize) -> Self {
         let margin = system.values().len();
-        let mut ranges = vec![Interval::new(0.0, 1.0); margin];
+        let is_linear =
+            |variable| variable >= system.sides().len() && system.neuron_at(variable).is_none();
+        let range = |variable| if is_linear(variable) { FREE } else { Interval::new(0.0, 1.0) };
+        let mut ranges = Vec::from_iter((0..margin).map(range));
         ranges.push(Interval::new(-2.0, 2.0));
         let mut program = Self {
             system,

@@ -110,7 +110,7 @@ fn run(query: &Query, setup: &Setup, options: &Options) -> Result<Outcome, Strin
     Ok(Outcome::Verdict(report?.verdict))
 }
 
-/// Decides with a certificate, which must be valid just if the verdict is a proof. `None` if there
+/// Decides with a certificate, which must be valid if the verdict is a proof. `None` if there
 /// can be no certificate.
 fn certify(subject: &Subject, options: &Options) -> Option<Result<Outcome, String>> {
     let problem = match subject.clone() {
@@ -120,8 +120,8 @@ fn certify(subject: &Subject, options: &Options) -> Option<Result<Outcome, Strin
     let mut bytes = Vec::new();
     let verdict = problem.prove(options, &mut bytes).ok()?.report.verdict;
     Some(match (problem.check(&bytes, options.arithmetic, &Deadline::default()).ok()?, verdict) {
-        (Ok(_), Verdict::Unsat(_)) => Ok(Outcome::Certified),
-        (Ok(_), verdict) => Err(format!("a valid certificate beside {verdict:?}")),
+        (Ok(_), Verdict::Sat(witness)) => Err(format!("a valid certificate beside {witness:?}")),
+        (Ok(_), _) => Ok(Outcome::Certified),
         (Err(why), Verdict::Unsat(_)) => Ok(Outcome::Uncertified(why.to_string())),
         (Err(_), verdict) => Ok(Outcome::Verdict(verdict)),
     })
