@@ -28,16 +28,17 @@ impl<'a> Problem<'a> {
         let mut propagator = Propagator::new(Propagation::Symbolic, search.deadline);
         let (sides, mut names) = (query.region.hull(), trail.names.iter());
         propagator.write_to(trail.page);
-        let mut system = System::compile(query.graph, sides, |system, node, mut layer| {
-            if let Some(names) = names.next() {
-                layer.names.clone_from(names);
-            }
-            match query.bounds.of(node) {
-                Some(known) => layer.ranges.copy_from_slice(known),
-                None => propagator.bound_layer(system, &mut layer),
-            }
-            system.place(&layer)
-        });
+        let mut system =
+            propagator.compile(query.graph, sides, |propagator, system, node, mut layer| {
+                if let Some(names) = names.next() {
+                    layer.names.clone_from(names);
+                }
+                match query.bounds.of(node) {
+                    Some(known) => layer.ranges.copy_from_slice(known),
+                    None => propagator.bound_layer(system, &mut layer),
+                }
+                system.place(&layer)
+            });
         let (mut open, excesses) =
             system.numbered_goals(sides, query.disjuncts, |at| trail.goal(at), &mut propagator);
         system.set_outputs(excesses);
