@@ -6,6 +6,7 @@
 //! Unlike the binary it keeps the system's allocator. A fork can catch mimalloc with a lock taken,
 //! and the child's new threads then wait for that lock for ever.
 
+mod check;
 mod error;
 mod model;
 mod query;
@@ -28,6 +29,7 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
+        check::{check, replay},
         error::{InputError, InternalError},
         model::Model,
         reduce::{reduce, reduce_for_all_inputs},

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use numpy::{PyArray1, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
-use taut::{Interval, Merging, Selection};
+use taut::{Arithmetic, Interval, Merging, Selection};
 
 use crate::error::Failure;
 
@@ -43,6 +43,13 @@ pub fn choose<T: Copy>(what: &str, name: &str, choices: &[(&str, T)]) -> Result<
         let names = Vec::from_iter(choices.iter().map(|choice| choice.0)).join(", ");
         Failure::input(format!("no {what} is called {name:?}; there are {names}"))
     })
+}
+
+/// The runs that a proof is to cover, if the user has named them.
+pub fn arithmetic(name: Option<&str>) -> Result<Option<Arithmetic>, Failure> {
+    use Arithmetic::{Float32, Float64, Real};
+    let choices = [("real", Real), ("float32", Float32), ("float64", Float64)];
+    name.map(|name| choose("arithmetic", name, &choices)).transpose()
 }
 
 /// What to merge, with the defaults filled in.

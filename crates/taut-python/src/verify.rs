@@ -1,12 +1,13 @@
 //! `taut.verify` and `taut.bounds`.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use taut::io::{Role, Tensor};
+use taut::io::{AtomicFile, Role, Tensor};
 use taut::{
-    Abstraction, BackendKind, ModelSource, Options, Precision, Problem, Propagation, Report, Rigor,
-    Sources, Verdict, Witness,
+    Abstraction, BackendKind, Labels, ModelSource, Options, Precision, Problem, Propagation,
+    Proved, Report, Rigor, Sources, Verdict, Witness,
 };
 
 use crate::error::Failure;
@@ -20,6 +21,8 @@ use crate::worker::Worker;
 pub struct Settings {
     timeout: Option<f64>,
     backend: String,
+    arithmetic: Option<String>,
+    proof: Option<PathBuf>,
     abstraction: Option<String>,
     size: Option<String>,
     selection: Option<String>,
@@ -43,8 +46,21 @@ impl Settings {
                 (named, false) => named.unwrap_or_default(),
             };
         let merging = values::merging(self.size.as_deref(), self.selection.as_deref(), self.seed)?;
+        let arithmetic = values::arithmetic(self.arithmetic.as_deref())?;
         let (seed, attack) = (self.seed, self.attack);
-        Ok(Options { abstraction, merging, seed, attack, ..Options::default() })
+        Ok(Options { abstraction, merging, arithmetic, seed, attack, ..Options::default() })
+    }
+
+    fn backends(&self) -> Result<Vec<BackendKind>, Failure> {
+        let kinds: Result<Vec<_>, _> = self.backend.split(',').map(str::parse).collect();
+        let kinds = kinds.map_err(Failure::Input)?;
+        if self.proof.is_some() && !matches!(kinds[..], [BackendKind::Auto | BackendKind::Sip]) {
+            return Err(Failure::input(format!(
+                "proof needs the sip backend, not {}",
+                self.backend
+            )));
+        }
+        Ok(kinds)
     }
 }
 
@@ -54,6 +70,7 @@ pub struct Outcome {
     verdict: &'static str,
     reason: Option<String>,
     rigor: Option<&'static str>,
+    arithmetic: Option<String>,
     /// The name, the role, the shape and the values of each tensor of a witness.
     tensors: Vec<(String, &'static str, Vec<usize>, Floats)>,
     is_single: bool,
@@ -67,22 +84,40 @@ pub struct Outcome {
 #[pyfunction]
 pub fn verify(py: Python<'_>, task: Task, settings: Settings) -> PyResult<Outcome> {
     let (sources, options) = (Sources::from(task), settings.options()?);
-    let kinds =
-        settings.backend.split(',').map(str::parse).collect::<Result<Vec<BackendKind>, _>>();
-    let kinds = kinds.map_err(Failure::Input)?;
+    let (kinds, proof) = (settings.backends()?, settings.proof);
     let counts = Arc::clone(&options.counts);
     let worker = Worker { threads: values::threads(settings.threads)? };
     let outcome = worker.run_within(py, values::limit(settings.timeout)?, move |deadline| {
         let backend = taut::backend(&kinds).map_err(Failure::input)?;
         let (labels, model) = (sources.labels(), sources.models.first().cloned());
         let problem = sources.read()?;
-        let report = problem.verify(backend.as_ref(), &Options { deadline, ..options });
-        let report = report.map_err(|error| labels.blame(error))?;
+        let options = &Options { deadline, ..options };
+        let report = match proof {
+            Some(path) => prove(&problem, &labels, options, &path)?,
+            None => problem.verify(&*backend, options).map_err(|error| labels.blame(error))?,
+        };
         Ok(Outcome::new(report, &problem, model.map(|it| it.source)))
     })?;
     let cut_off =
         || Outcome { verdict: "timed-out", backend: settings.backend, ..Outcome::default() };
     Ok(Outcome { domains: counts.domains(), ..outcome.unwrap_or_else(cut_off) })
+}
+
+/// Decides `problem`. Only `unsat` replaces the file at `path`, by a certificate.
+fn prove(
+    problem: &Problem,
+    labels: &Labels,
+    options: &Options,
+    path: &Path,
+) -> Result<Report, Failure> {
+    let at_path = |error| taut::io::Error::new(path, error);
+    let mut file = AtomicFile::create(path).map_err(at_path)?;
+    let Proved { report, written } =
+        problem.prove(options, &mut file).map_err(|error| labels.blame(error))?;
+    if matches!(report.verdict, Verdict::Unsat(_)) {
+        written.and_then(|()| file.commit()).map_err(at_path)?;
+    }
+    Ok(report)
 }
 
 impl Outcome {
@@ -100,7 +135,8 @@ impl Outcome {
             }
             Verdict::Unsat(rigor) => {
                 let rigor = if rigor == Rigor::Exact { "exact" } else { "tolerance" };
-                Self { verdict: "unsat", rigor: Some(rigor), ..blank }
+                let arithmetic = Some(report.arithmetic.to_string());
+                Self { verdict: "unsat", rigor: Some(rigor), arithmetic, ..blank }
             }
             Verdict::Unknown(reason) => Self { verdict: "unknown", reason: Some(reason), ..blank },
             Verdict::TimedOut => Self { verdict: "timed-out", ..blank },

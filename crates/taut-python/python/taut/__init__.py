@@ -10,6 +10,7 @@ from ._native import InputError, InternalError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._abstract import IntervalReduction, Outline, Reduction, abstract
+    from ._check import Check, check
     from ._network import Network
     from ._property import Box, Constraint, Linear, Property, all_of, any_of, largest
     from ._robust import Certification, robust
@@ -20,9 +21,9 @@ else:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         # All at once: a process that forks while another thread imports a part cannot use it.
-        from . import _abstract, _network, _property, _robust, _verify
+        from . import _abstract, _check, _network, _property, _robust, _verify
 
-        for part in _abstract, _network, _property, _robust, _verify:
+        for part in _abstract, _check, _network, _property, _robust, _verify:
             globals().update({key: vars(part)[key] for key in __all__ if key in vars(part)})
         return globals()[name]
 
@@ -34,6 +35,7 @@ __all__ = [
     "Bounds",
     "Box",
     "Certification",
+    "Check",
     "Constraint",
     "InputError",
     "InternalError",
@@ -49,6 +51,7 @@ __all__ = [
     "all_of",
     "any_of",
     "bounds",
+    "check",
     "largest",
     "robust",
     "verify",

@@ -11,6 +11,7 @@ Query: TypeAlias = str | Path | tuple[Floats, Floats, int, Constraint]
 Task: TypeAlias = tuple[Query, Sequence[tuple[str | None, Model | Path]]]
 Outlines: TypeAlias = list[tuple[int, int, tuple[Floats, Floats]]]
 Robustness: TypeAlias = Literal["robust", "not-robust", "misclassified", "timed-out", "unknown"]
+Arithmetic: TypeAlias = Literal["real", "float32", "float64"]
 
 VERSION: str
 
@@ -43,6 +44,8 @@ class Model:
 class Settings(TypedDict):
     timeout: float | None
     backend: str
+    arithmetic: str | None
+    proof: Path | None
     abstraction: str | None
     size: str | None
     selection: str | None
@@ -54,6 +57,7 @@ class Outcome(TypedDict):
     verdict: Literal["sat", "unsat", "unknown", "timed-out"]
     reason: str | None
     rigor: Literal["exact", "tolerance"] | None
+    arithmetic: Arithmetic | None
     tensors: list[tuple[str, Literal["input", "hidden", "output"], list[int], Floats]]
     is_single: bool
     backend: str
@@ -71,6 +75,10 @@ class RobustSettings(TypedDict):
 
 def main(words: Sequence[str], interpreter: str, code: str) -> NoReturn: ...
 def verify(task: Task, settings: Settings) -> Outcome: ...
+def check(
+    task: Task, proof: bytes | Path, arithmetic: str | None, threads: int | None
+) -> tuple[str | None, Arithmetic | None]: ...
+def replay(task: Task, stored: Floats | Path) -> str | None: ...
 def bounds(task: Task, method: str) -> tuple[list[str], tuple[Floats, Floats], str | None]: ...
 def reduce(
     task: Task, size: str | None, selection: str | None, seed: int

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, NoReturn
 
 import numpy as np
@@ -41,6 +43,8 @@ class Result:
     """The counterexample, after `sat`."""
     rigor: Literal["exact", "tolerance"] | None
     """After `unsat`: `tolerance` if the proof rests on a floating-point solver that you named."""
+    arithmetic: Literal["real", "float32", "float64"] | None
+    """After `unsat`: the runs that the proof covers, beside those in exact arithmetic."""
     reason: str | None
     """Why the verdict is `unknown`."""
     backend: str
@@ -61,7 +65,7 @@ class Result:
         raise TypeError("a Result is neither true nor false; use .holds or .verdict")
 
     def __repr__(self) -> str:
-        details = {"witness": self.witness, "rigor": self.rigor, "reason": self.reason}
+        details = {it: getattr(self, it) for it in ("witness", "rigor", "arithmetic", "reason")}
         known = "".join(f"{name}={value!r}, " for name, value in details.items() if value)
         return f"Result({self.verdict!r}, {known}seconds={self.seconds:.3g})"
 
@@ -71,6 +75,8 @@ def verify(
     query: Query,
     *,
     timeout: float | None = None,
+    arithmetic: Literal["real", "float32", "float64"] | None = None,
+    proof: str | os.PathLike[str] | None = None,
     backend: str = "auto",
     abstraction: Literal["auto", "inn", "lossless", "none"] | None = None,
     size: int | str | None = None,
@@ -81,7 +87,9 @@ def verify(
 ) -> Result:
     """Proves `query` of `network`, or finds a counterexample.
 
-    The options are those of `taut verify`. `timeout` is in seconds. `backend` is `auto`, `sip`,
+    The options are those of `taut verify`. `timeout` is in seconds. `arithmetic` makes a proof
+    cover the model's own rounding; by default it is the type that the query declares, or `real`.
+    After `unsat`, the file `proof` holds a certificate for `check`. `backend` is `auto`, `sip`,
     `milp` or `smt`, or a list such as `"sip,milp"` to race them. `size`, such as `20` or `"25%"`,
     and `selection` say what the abstraction `inn` merges, and imply it.
     """
@@ -89,6 +97,8 @@ def verify(
     settings: _native.Settings = {
         "timeout": timeout,
         "backend": backend,
+        "arithmetic": arithmetic,
+        "proof": None if proof is None else Path(proof),
         "abstraction": abstraction,
         "size": None if size is None else str(size),
         "selection": selection,
@@ -102,6 +112,7 @@ def verify(
         verdict=outcome["verdict"],
         witness=_witness(outcome) if outcome["verdict"] == "sat" else None,
         rigor=outcome["rigor"],
+        arithmetic=outcome["arithmetic"],
         reason=outcome["reason"],
         backend=outcome["backend"],
         refinements=outcome["refinements"],
