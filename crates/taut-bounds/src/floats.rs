@@ -227,10 +227,7 @@ impl Errors<'_> {
                     |side: usize| self.nodes[sources[side].index()][pairs[at][side] as usize];
                 floats.error(1.0, size, factor(0).range.magnitude() + factor(1).range.magnitude())
             }
-            Op::Activation { kinds, .. } => {
-                let is_dead = size < floats.normal * floats.unit && kinds[at] == Activation::RELU;
-                if is_dead { 0.0 } else { floats.of_activation(kinds[at], read[at].range) }
-            }
+            Op::Activation { kinds, .. } => floats.of_activation(kinds[at], read[at].range),
             Op::Affine(_) => unreachable!("sums have their own rule"),
         }
     }
