@@ -48,8 +48,12 @@ impl Cluster {
         let files =
             ["key-file=@/munge.key", "socket=@/munge", "pid-file=@/munge.pid", "seed-file=@/seed"];
         let files = files.map(|option| format!("--{}", option.replace('@', &folder)));
-        cluster
-            .launch("munged", Command::new(program("munged")).arg("--foreground").args(files))?;
+        cluster.launch(
+            "munged",
+            Command::new(program("munged"))
+                .args(["--foreground", "--origin=127.0.0.1"])
+                .args(files),
+        )?;
         cluster.wait_until("munged", || cluster.file("munge").exists())?;
         cluster.launch("slurmctld", on_loopback("slurmctld").arg("-D"))?;
         cluster.launch("slurmd", on_loopback("slurmd").args(["-D", "-N", "node"]))?;

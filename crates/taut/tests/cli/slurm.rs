@@ -40,7 +40,7 @@ fn hanging() -> (Scratch, Child, String) {
 
 /// Waits for `job` to end, and returns how it did.
 fn end_of(job: &str) -> String {
-    loop {
+    for _ in 0..600 {
         let words = ["--noheader", "--states=all", "--format=%T", "--jobs", job];
         let state = Finished::from(Command::new("squeue").args(words).output().unwrap()).exits(0);
         if !["RUNNING", "COMPLETING"].iter().any(|word| state.stdout.contains(word)) {
@@ -48,6 +48,7 @@ fn end_of(job: &str) -> String {
         }
         std::thread::sleep(Duration::from_millis(100));
     }
+    panic!("job {job} is still running")
 }
 
 #[test]

@@ -29,6 +29,8 @@ const MOST_MINUTES: u64 = 365 * 24 * 60;
 pub struct Job {
     /// Its `SLURM_JOB_ID`. The waiting jobs of an array share one.
     pub id: String,
+    /// Its array and its place there, by which alone scancel knows it.
+    place: String,
     pub is_waiting: bool,
 }
 
@@ -84,20 +86,21 @@ impl<'a> Scheduler<'a> {
     /// The user's own jobs for this folder.
     pub fn jobs(&self) -> Result<Vec<Job>, Failure> {
         let mut squeue = Command::new("squeue");
-        squeue.args(["--me", "--all", "--array", "--noheader", "--format=%A %T", "--name"]);
+        squeue.args(["--me", "--all", "--array", "--noheader", "--format=%A %i %T", "--name"]);
         let job = |line: &str| {
-            let (id, state) = line.trim().split_once(' ')?;
-            Some(Job { id: id.into(), is_waiting: state == "PENDING" })
+            let [id, place, state] = Vec::from_iter(line.split_whitespace())[..] else {
+                return None;
+            };
+            Some(Job { id: id.into(), place: place.into(), is_waiting: state == "PENDING" })
         };
         Ok(call(squeue.arg(&self.name))?.lines().filter_map(job).collect())
     }
 
     /// Cancels them.
     pub fn cancel(&self) -> Result<(), Failure> {
-        let mut ids = Vec::from_iter(self.jobs()?.into_iter().map(|job| job.id));
-        ids.dedup();
-        if !ids.is_empty() {
-            call(Command::new("scancel").arg("--quiet").args(ids))?;
+        let places = Vec::from_iter(self.jobs()?.into_iter().map(|job| job.place));
+        if !places.is_empty() {
+            call(Command::new("scancel").arg("--quiet").args(places))?;
         }
         Ok(())
     }
