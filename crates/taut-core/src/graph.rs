@@ -215,6 +215,12 @@ impl Graph {
         pruned
     }
 
+    /// The graph with each node replaced by one of the same sources and size.
+    pub(crate) fn with_ops(&self, replace: impl Fn(NodeId, &Op) -> Op) -> Self {
+        let ops = self.nodes().map(|(node, op)| replace(node, op)).collect();
+        Self { ops, shortcuts: self.shortcuts.clone(), ..*self }
+    }
+
     /// Makes runs apply `head` to the output node.
     pub fn set_head(&mut self, head: Head) {
         self.head = Some(head);

@@ -5,6 +5,7 @@
 mod activation;
 mod backend;
 mod case;
+mod cone;
 mod deadline;
 mod extremum;
 mod form;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 use taut_certificate::{Page, Step};
-use taut_core::{Backend, Graph, Property, Rigor, Verdict};
+use taut_core::{Backend, Graph, Property, Rigor, Variable, Verdict};
 
 use crate::error::{Error, cases_of};
 use crate::refine::verify_case;
@@ -34,7 +34,13 @@ pub(crate) fn verify_recording(
     root: Page,
 ) -> Result<Report, Error> {
     let (graph, cases) = cases_of(graph, property)?;
-    let graph = &*graph;
+    let outputs =
+        property.formula.atoms().flat_map(|atom| &atom.terms).filter_map(|term| match term.0 {
+            Variable::Output(index) => Some(index),
+            Variable::Input(_) => None,
+        });
+    let (graph, cone) = (&*graph, graph.cone_of(outputs));
+    let graphs = [graph, cone.as_ref().unwrap_or(graph)];
     let until_violated = options.deadline.child(None);
     let blank = Report::new(graph, backend, options);
     let mut total =
@@ -49,7 +55,7 @@ pub(crate) fn verify_recording(
             }
             let Some(case) = cases.get(index)? else { return Ok(None) };
             let (deadline, page) = (until_violated.slice(limit, threads), root.fresh());
-            let report = verify_case(graph, &case, backend, options, &deadline, page);
+            let report = verify_case(graphs, &case, backend, options, &deadline, page);
             match report.verdict {
                 Verdict::Sat(_) => until_violated.cancel(),
                 Verdict::Unsat(_) => {

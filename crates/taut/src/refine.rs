@@ -31,15 +31,18 @@ const FIRST_SLICE_IF_SHARED: Duration = Duration::from_millis(50);
 const MEMORY_SHARE: u64 = 8;
 
 /// Decides `case`, or stops at `deadline`. The evidence for a proof goes to `page`.
+///
+/// Witnesses are replayed on the whole `model`. All else needs only `graph`, the part of it that the
+/// case depends on.
 pub(crate) fn verify_case(
-    graph: &Graph,
+    [model, graph]: [&Graph; 2],
     case: &Case,
     backend: &dyn Backend,
     options: &Options,
     deadline: &Deadline,
     page: Page,
 ) -> Report {
-    let referee = Referee::new(graph, case, &options.counts);
+    let referee = Referee::new(model, case, &options.counts);
     let search = Search {
         deadline,
         threads: rayon::current_num_threads(),
@@ -49,7 +52,7 @@ pub(crate) fn verify_case(
         accepts: &|input| referee.confirms(input),
         counts: &options.counts,
     };
-    let mut report = Report::new(graph, backend, options);
+    let mut report = Report::new(model, backend, options);
     let run = Run { graph, case, backend, search, referee: &referee };
     let (strategy, floats) = (strategy(options, backend, page), report.arithmetic.floats());
     // An allowance for rounding slows the search and makes false candidates. So it comes second.

@@ -94,6 +94,27 @@ impl Matrix {
         }
     }
 
+    /// The matrix with no entries in the rows that `is_empty` names.
+    pub(crate) fn with_empty_rows(&self, is_empty: impl Fn(usize) -> bool) -> Self {
+        if self.pattern.is_none() {
+            let mut values = self.values.clone();
+            let rows = values.chunks_mut(self.columns.max(1)).enumerate();
+            rows.filter(|(row, _)| is_empty(*row)).for_each(|(_, values)| values.fill(0.0));
+            return Self::dense(self.rows, self.columns, values);
+        }
+        let mut kept =
+            self.select_rows(&Vec::from_iter((0..self.rows).filter(|&it| !is_empty(it))));
+        if let Some((starts, _)) = &mut kept.pattern {
+            let mut end = 0;
+            let ends = (0..self.rows).map(|row| {
+                end += if is_empty(row) { 0 } else { self.row(row).stored() };
+                end
+            });
+            *starts = [0].into_iter().chain(ends).collect();
+        }
+        Self { rows: self.rows, ..kept }
+    }
+
     /// The matrix of the chosen rows, in the same storage.
     pub fn select_rows(&self, chosen: &[usize]) -> Self {
         let rows = || chosen.iter().map(|&index| self.row(index));
