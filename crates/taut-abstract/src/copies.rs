@@ -87,14 +87,14 @@ impl<'a> Comparer<'a> {
             }
         }
         let mut first_copies = vec![None; rows.count()];
-        for row in 0..rows.count() {
-            let Copycat { leader, factor, .. } = copies[row].unwrap_or(Copycat::of_itself(row));
+        for (row, copy) in copies.iter_mut().enumerate() {
+            let Copycat { leader, factor, .. } = copy.unwrap_or(Copycat::of_itself(row));
             match *first_copies[leader].get_or_insert((row, factor)) {
-                (first, _) if first == row => copies[row] = None,
+                (first, _) if first == row => *copy = None,
                 (first, _) if first == leader => {}
                 (first, scale) => {
                     let factor = Some(factor / scale).filter(|factor| factor.is_normal());
-                    copies[row] = factor.map(|factor| self.compare(first, row, factor));
+                    *copy = factor.map(|factor| self.compare(first, row, factor));
                 }
             }
         }

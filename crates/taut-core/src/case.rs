@@ -101,7 +101,7 @@ impl<'a> Cases<'a> {
         let mut ends = self.ends.clone();
         group.bounds.iter().for_each(|atom| ends.restrict(atom));
         let in_all = (group.disjuncts[0].iter())
-            .filter(|atom| group.disjuncts.iter().all(|other| other.contains(atom)));
+            .filter(|atom| group.disjuncts[1..].iter().all(|other| other.contains(atom)));
         ends.complete_from(self.shared.iter().chain(in_all).copied());
         if ends.is_empty() {
             return Ok(None);

@@ -1,5 +1,6 @@
 //! Networks as directed acyclic graphs over flat vectors.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -325,8 +326,10 @@ impl Graph {
                 values.push(rounded(shortcut.apply(&values[source.0])));
                 continue;
             }
-            let read: Vec<f64> =
-                (op.sources().iter()).flat_map(|source| &values[source.0]).copied().collect();
+            let read: Cow<[f64]> = match op.sources() {
+                [only] => values[only.0].as_slice().into(),
+                several => several.iter().flat_map(|source| &values[source.0]).copied().collect(),
+            };
             let result = match op {
                 Op::Input => input.to_vec(),
                 Op::Affine(Affine { matrix, bias, .. }) => (bias.iter().enumerate())

@@ -33,7 +33,7 @@ pub use graph::{Affine, Graph, NodeId, Op, Precision};
 pub use head::Head;
 pub use interval::Interval;
 pub use marks::Marks;
-pub use matrix::{Matrix, Row, SparseRows};
+pub use matrix::{Matrix, Row, Run, SparseRows};
 pub use number::{Number, NumberError};
 pub use property::{Atom, Formula, Property, Variable};
 pub use region::{Limit, Region};

@@ -9,15 +9,17 @@ use taut_core::Interval;
 
 use crate::evidence;
 
+/// The position of a plane, and the multiple of it that cancels an input.
+type Cut = (usize, f64);
+
 /// What is left of a system's box for one goal.
 #[derive(Clone)]
 pub(crate) struct Clipped {
     pub sides: Vec<Interval>,
     /// For a certificate: the planes that have cut, or the one that refutes the goal.
     planes: Vec<Plane>,
-    /// For a certificate, by input and end: the plane that has cut deepest, and the multiple of it
-    /// that cancels the input.
-    deepest: Option<Vec<[Option<(usize, f64)>; 2]>>,
+    /// For a certificate, by input and end: what has cut deepest.
+    deepest: Option<Vec<[Option<Cut>; 2]>>,
 }
 
 impl Clipped {

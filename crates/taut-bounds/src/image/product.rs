@@ -99,6 +99,16 @@ impl Image {
             _ => Use::Terms,
         };
         let (uses, width): (Vec<Use>, _) = ((0..matrix.columns()).map(usage).collect(), span.len());
+        let only_moves = |usage: &Use| match *usage {
+            Use::Nothing => Some(None),
+            Use::Column(at, factor) => Some(Some((at, factor))),
+            Use::Terms => None,
+        };
+        if let Some(moves) = uses.iter().map(only_moves).collect::<Option<Vec<_>>>()
+            && let Some(moved) = matrix.with_columns_moved(width, &moves)
+        {
+            return moved;
+        }
 
         let length = |term: &Term| {
             pool(term)

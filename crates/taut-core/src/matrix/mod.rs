@@ -7,7 +7,8 @@ mod sparse;
 use std::sync::OnceLock;
 
 use self::panels::Panels;
-pub use self::sparse::SparseRows;
+use self::sparse::Sparse;
+pub use self::sparse::{Run, SparseRows};
 use crate::kernel;
 
 /// A matrix of `f64`, stored by rows.
@@ -15,9 +16,9 @@ use crate::kernel;
 pub struct Matrix {
     rows: usize,
     columns: usize,
+    /// The entries of a dense matrix.
     values: Vec<f64>,
-    /// Where each row starts in `values`, and the column of each value; `None` if dense.
-    pattern: Option<(Vec<usize>, Vec<u32>)>,
+    sparse: Option<Sparse>,
     /// A faster form of a sparse matrix, made for its first product.
     panels: OnceLock<Option<Panels>>,
 }
@@ -36,7 +37,7 @@ impl Matrix {
     /// If there are not `rows * columns` values.
     pub fn dense(rows: usize, columns: usize, values: Vec<f64>) -> Self {
         assert_eq!(values.len(), rows * columns, "the number of entries");
-        Self { rows, columns, values, pattern: None, panels: OnceLock::new() }
+        Self { rows, columns, values, sparse: None, panels: OnceLock::new() }
     }
 
     /// The matrix with these rows of entries, as [`SparseRows::push`] takes them.
@@ -66,68 +67,53 @@ impl Matrix {
 
     /// About the processor cycles of a product with [`kernel::LANES`] vectors.
     pub fn cost(&self) -> usize {
-        self.values.len()
-            + if self.pattern.is_some() { self.values.len() / 2 + 8 * self.rows } else { 0 }
+        self.stored() + if self.sparse.is_some() { self.stored() / 2 + 8 * self.rows } else { 0 }
     }
 
     /// The number of stored entries.
     pub fn stored(&self) -> usize {
-        self.values.len()
+        self.sparse.as_ref().map_or(self.values.len(), |sparse| sparse.stored)
     }
 
     /// All entries in row-major order, if the matrix is stored dense.
     pub fn as_dense(&self) -> Option<&[f64]> {
-        self.pattern.is_none().then_some(&self.values)
+        self.sparse.is_none().then_some(&self.values)
     }
 
     /// Row `index`.
     #[inline(always)]
     pub fn row(&self, index: usize) -> Row<'_> {
-        match &self.pattern {
+        match &self.sparse {
             None => {
                 Row { values: &self.values[index * self.columns..][..self.columns], columns: None }
             }
-            Some((starts, indices)) => Row {
-                values: &self.values[starts[index]..starts[index + 1]],
-                columns: Some(&indices[starts[index]..starts[index + 1]]),
-            },
+            Some(sparse) => sparse.row(index),
         }
     }
 
     /// The matrix with no entries in the rows that `is_empty` names.
     pub(crate) fn with_empty_rows(&self, is_empty: impl Fn(usize) -> bool) -> Self {
-        if self.pattern.is_none() {
-            let mut values = self.values.clone();
-            let rows = values.chunks_mut(self.columns.max(1)).enumerate();
-            rows.filter(|(row, _)| is_empty(*row)).for_each(|(_, values)| values.fill(0.0));
-            return Self::dense(self.rows, self.columns, values);
-        }
-        let mut kept =
-            self.select_rows(&Vec::from_iter((0..self.rows).filter(|&it| !is_empty(it))));
-        if let Some((starts, _)) = &mut kept.pattern {
-            let mut end = 0;
-            let ends = (0..self.rows).map(|row| {
-                end += if is_empty(row) { 0 } else { self.row(row).stored() };
-                end
-            });
-            *starts = [0].into_iter().chain(ends).collect();
-        }
-        Self { rows: self.rows, ..kept }
+        self.pick((0..self.rows).map(|row| (!is_empty(row)).then_some(row)))
     }
 
     /// The matrix of the chosen rows, in the same storage.
     pub fn select_rows(&self, chosen: &[usize]) -> Self {
-        let rows = || chosen.iter().map(|&index| self.row(index));
-        let mut values = Vec::with_capacity(rows().map(|row| row.values.len()).sum());
-        let mut pattern = self.pattern.as_ref().map(|_| (vec![0], Vec::new()));
-        for row in rows() {
-            values.extend_from_slice(row.values);
-            if let (Some((starts, indices)), Some(columns)) = (&mut pattern, row.columns) {
-                indices.extend_from_slice(columns);
-                starts.push(indices.len());
+        self.pick(chosen.iter().copied().map(Some))
+    }
+
+    fn pick(&self, chosen: impl ExactSizeIterator<Item = Option<usize>>) -> Self {
+        let rows = chosen.len();
+        if let Some(sparse) = &self.sparse {
+            return Self::sparse(rows, self.columns, sparse.select(chosen));
+        }
+        let mut values = Vec::with_capacity(rows * self.columns);
+        for row in chosen {
+            match row {
+                Some(row) => values.extend_from_slice(self.row(row).values),
+                None => values.resize(values.len() + self.columns, 0.0),
             }
         }
-        Self { rows: chosen.len(), columns: self.columns, values, pattern, panels: OnceLock::new() }
+        Self::dense(rows, self.columns, values)
     }
 }
 

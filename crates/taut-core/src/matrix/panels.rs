@@ -35,7 +35,13 @@ impl Panels {
     /// Groups rows given as columns and values. `None` if too few are alike.
     pub fn new(rows: &[(&[u32], &[f64])]) -> Option<Self> {
         let (mut groups, mut by_outline) = (Vec::<Vec<u32>>::new(), HashMap::new());
+        let mut by_address = HashMap::new();
         for (row, (columns, _)) in rows.iter().enumerate() {
+            if let Some(&group) = by_address.get(&columns.as_ptr_range()) {
+                let members: &mut Vec<u32> = &mut groups[group];
+                members.push(row as u32);
+                continue;
+            }
             let mut outline = DefaultHasher::new();
             (
                 columns.len(),
@@ -53,6 +59,7 @@ impl Panels {
                     groups.push(vec![row as u32]);
                 }
             }
+            by_address.insert(columns.as_ptr_range(), *group);
         }
         let entries: usize = rows.iter().map(|row| row.0.len()).sum();
         if rows.len() < FEWEST_ROWS * groups.len() || entries < FEWEST_ENTRIES * groups.len() {

@@ -10,13 +10,13 @@ impl Matrix {
         let row = |index| Some((self.row(index).columns?, self.row(index).values));
         let build = || Panels::new(&(0..self.rows).map(row).collect::<Option<Vec<_>>>()?);
         // Short rows make no panel worth the search.
-        (self.values.len() >= 4 * self.rows).then(|| self.panels.get_or_init(build).as_ref())?
+        (self.stored() >= 4 * self.rows).then(|| self.panels.get_or_init(build).as_ref())?
     }
 
     /// `y += self * x`, for `N` vectors at once: entry `i` of vector `k` is `x[i][k]`.
     pub fn multiply_add<const N: usize>(&self, x: &[[f64; N]], y: &mut [[f64; N]]) {
         assert_eq!((y.len(), x.len()), (self.rows, self.columns));
-        if self.pattern.is_none() {
+        if self.sparse.is_none() {
             let left = Strided::by_rows(&self.values, self.rows, self.columns);
             return kernel::multiply_add(left, x.as_flattened(), N, y.as_flattened_mut(), N);
         }
@@ -46,7 +46,7 @@ impl Matrix {
         y: &mut [[f64; N]],
     ) {
         assert!(first + x.len() <= self.rows && y.len() == self.columns);
-        if self.pattern.is_none() {
+        if self.sparse.is_none() {
             let values = &self.values[first * self.columns..][..x.len() * self.columns];
             let left = Strided::by_rows(values, x.len(), self.columns).transposed();
             return kernel::multiply_add(left, x.as_flattened(), N, y.as_flattened_mut(), N);
@@ -80,7 +80,7 @@ impl Matrix {
         (marks, offset): (&mut Marks, usize),
     ) {
         let (Some(&from), Some(&to)) = (rows.first(), rows.last()) else { return };
-        if self.pattern.is_none() {
+        if self.sparse.is_none() {
             marks.insert_all(offset..offset + self.columns);
             return self.transposed_multiply_add(
                 first + from as usize,

@@ -1,6 +1,7 @@
 //! Convolutions, unrolled into sparse matrices.
 
-use rayon::prelude::*;
+use std::collections::HashMap;
+
 use taut_core::{Matrix, SparseRows};
 
 use crate::onnx::builder::Builder;
@@ -10,8 +11,8 @@ use crate::onnx::shape;
 use crate::onnx::tensor::Tensor;
 use crate::onnx::window::{self, Tap, Window};
 
-/// From this many entries on, unrolling repays waking the thread pool.
-const PARALLEL_FROM: usize = 1 << 16;
+/// A kernel counts as pruned if fewer than one weight in this many differs from zero.
+const PRUNED_BELOW: usize = 4;
 
 pub const ATTRIBUTES: &[&str] =
     &["auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"];
@@ -70,7 +71,8 @@ fn convolve(builder: &mut Builder, call: &Call, transposed: bool) -> Result<Tens
         };
         Filter((first_channel..first_channel + depth).map(layer).collect())
     };
-    let matrix = unroll(input.len(), batch * filters, filter, &taps);
+    let matrix =
+        unroll(input.len(), &Vec::from_iter((0..batch * filters).map(filter)), breadth, &taps);
     let bias = offsets.repeat(batch).into_iter().flat_map(|it| std::iter::repeat_n(it, taps.len()));
     builder.affine(input, matrix, bias.collect(), shape)
 }
@@ -78,57 +80,47 @@ fn convolve(builder: &mut Builder, call: &Call, transposed: bool) -> Result<Tens
 /// For each channel that a filter reads, its first column and the kernel for it.
 struct Filter<'a>(Vec<(usize, &'a [f64])>);
 
-impl Filter<'_> {
-    /// For each position, the number of weights other than zero that its taps meet.
-    fn lengths(&self, positions: &[Vec<Tap>]) -> impl Iterator<Item = usize> {
-        let count = |at: usize| self.0.iter().filter(|layer| layer.1[at] != 0.0).count();
-        let counts: Vec<usize> = (0..self.0[0].1.len()).map(count).collect();
-        positions.iter().map(move |taps| taps.iter().map(|tap| counts[tap.kernel]).sum())
-    }
-
-    /// Writes those weights and their columns, position after position.
-    fn fill(&self, positions: &[Vec<Tap>], columns: &mut [u32], values: &mut [f64]) {
-        let mut next = 0;
-        for taps in positions {
-            for &(start, kernel) in &self.0 {
-                for tap in taps.iter().filter(|tap| kernel[tap.kernel] != 0.0) {
-                    (columns[next], values[next]) =
-                        ((start + tap.input) as u32, kernel[tap.kernel]);
-                    next += 1;
-                }
-            }
+/// The matrix with a row for each of `filters` at each of the `positions`. Each run of `breadth`
+/// filters reads the same channels.
+///
+/// Those share their columns at a position, and a filter shares its values among the positions whose
+/// taps meet the same weights. Only a kernel that is mostly zeros gets columns of its own.
+fn unroll(width: usize, filters: &[Filter], breadth: usize, positions: &[Vec<Tap>]) -> Matrix {
+    let weights = || filters.iter().flat_map(|filter| &filter.0).flat_map(|layer| layer.1);
+    let is_pruned = PRUNED_BELOW * weights().filter(|it| **it != 0.0).count() < weights().count();
+    let (mut kinds, mut examples) = (HashMap::new(), Vec::new());
+    let kind_of = Vec::from_iter(positions.iter().map(|taps| {
+        *kinds.entry(Vec::from_iter(taps.iter().map(|tap| tap.kernel))).or_insert_with(|| {
+            examples.push(taps);
+            examples.len() - 1
+        })
+    }));
+    let mut matrix = SparseRows::new(width);
+    for alike in filters.chunks(if is_pruned { 1 } else { breadth }) {
+        // For each kind of position, the channels and taps that one of the filters has a weight for.
+        let entries = Vec::from_iter(examples.iter().map(|taps| {
+            let all =
+                (0..alike[0].0.len()).flat_map(|layer| (0..taps.len()).map(move |at| (layer, at)));
+            Vec::from_iter(all.filter(|&(layer, at)| {
+                alike.iter().any(|it| it.0[layer].1[taps[at].kernel] != 0.0)
+            }))
+        }));
+        let columns = Vec::from_iter(positions.iter().zip(&kind_of).map(|(taps, &kind)| {
+            matrix.add_columns(
+                entries[kind].iter().map(|&(layer, at)| alike[0].0[layer].0 + taps[at].input),
+            )
+        }));
+        for filter in alike {
+            let values = Vec::from_iter(examples.iter().zip(&entries).map(|(taps, entries)| {
+                matrix.add_values(
+                    entries.iter().map(|&(layer, at)| filter.0[layer].1[taps[at].kernel]),
+                )
+            }));
+            columns
+                .iter()
+                .zip(&kind_of)
+                .for_each(|(&columns, &kind)| matrix.push_runs(columns, values[kind]));
         }
     }
-}
-
-/// The matrix with a row for each of `count` filters at each of the `positions`.
-///
-/// The entries are counted first, so that each is written once, by any thread, in its final place.
-fn unroll<'a>(
-    width: usize,
-    count: usize,
-    filter: impl Fn(usize) -> Filter<'a> + Sync,
-    positions: &[Vec<Tap>],
-) -> Matrix {
-    let (mut starts, mut total) = (vec![0], 0);
-    for at in 0..count {
-        starts.extend(filter(at).lengths(positions).map(|length| {
-            total += length;
-            total
-        }));
-    }
-    let (mut columns, mut values) = (vec![0; total], vec![0.0; total]);
-    let mut rest = (&mut columns[..], &mut values[..]);
-    let shares = (0..count).map(|at| {
-        let share = ..starts[(at + 1) * positions.len()] - starts[at * positions.len()];
-        let share = rest.0.split_off_mut(share).zip(rest.1.split_off_mut(share));
-        (at, share.expect("the shares add up to the total"))
-    });
-    let fill = |(at, (columns, values))| filter(at).fill(positions, columns, values);
-    if total >= PARALLEL_FROM {
-        shares.collect::<Vec<_>>().into_par_iter().for_each(fill);
-    } else {
-        shares.for_each(fill);
-    }
-    SparseRows::from_parts(width, starts, columns, values).finish()
+    matrix.finish()
 }
