@@ -21,6 +21,9 @@ const LAST_STEP: f64 = 0.004;
 /// How much of the previous direction a step keeps.
 const MOMENTUM: f64 = 0.6;
 
+/// The patience of [`Attack::glance`], in steps.
+const GLANCE: f64 = 4.0;
+
 /// Where one batch of descents looks.
 #[derive(Clone, Debug, Default)]
 pub struct Target {
@@ -56,13 +59,29 @@ impl<'a> Attack<'a> {
 
     /// Runs [`LANES`] descents of `steps` steps, and returns the first input that `search` accepts.
     pub fn descend(&mut self, target: &Target, steps: usize, search: &Search) -> Option<Vec<f64>> {
+        self.run(target, steps, f64::INFINITY, search)
+    }
+
+    /// [`Attack::descend`] for a first look. It gives up as soon as no descent is getting close.
+    pub fn glance(&mut self, target: &Target, steps: usize, search: &Search) -> Option<Vec<f64>> {
+        self.run(target, steps, GLANCE, search)
+    }
+
+    /// Gives up when no descent would arrive within `patience` more steps at its mean pace so far.
+    fn run(
+        &mut self,
+        target: &Target,
+        steps: usize,
+        patience: f64,
+        search: &Search,
+    ) -> Option<Vec<f64>> {
         let aims: [usize; LANES] = self.aims(&target.disjuncts);
         let mut points = vec![[0.0; LANES]; target.sides.len()];
         for (lane, &aim) in aims.iter().enumerate() {
             self.start(target, lane, aim, &mut points);
         }
         let mut directions = vec![[0.0; LANES]; points.len()];
-        let mut best = [f64::INFINITY; LANES];
+        let (mut best, mut started) = ([f64::INFINITY; LANES], [0.0; LANES]);
         // Lanes differ in how boldly they start, and some first wander along a random output.
         let first = lanes(|k| FIRST_STEP * [1.0, 2.0, 0.5, 1.0, 0.1, 1.0, 0.2, 0.05][k / 2]);
         let wander: Vec<Lanes> = (0..self.tape.outputs().len())
@@ -94,7 +113,9 @@ impl<'a> Attack<'a> {
                     return Some(point);
                 }
             }
-            if step == steps || search.deadline.expired() {
+            started = if step == 0 { best } else { started };
+            let is_hopeless = |k: usize| best[k] * step as f64 > patience * (started[k] - best[k]);
+            if step == steps || (0..LANES).all(is_hopeless) || search.deadline.expired() {
                 break;
             }
             let done = step as f64 / steps as f64;

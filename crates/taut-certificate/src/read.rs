@@ -40,8 +40,9 @@ impl<'a> Certificate<'a> {
         let (header, mut rest) = take(rest)?;
         let mut records: Vec<(NodeId, &[u8])> = Vec::new();
         while !rest.is_empty() {
-            let record;
+            let record: (NodeId, &[u8]);
             (record, rest) = take(rest)?;
+            (!record.1.is_empty()).then_some(()).ok_or(FormatError::Damaged)?;
             records.push(record);
         }
         records.sort_by_key(|record| record.0);

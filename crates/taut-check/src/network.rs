@@ -19,7 +19,12 @@ pub fn supports(graph: &Graph, floats: Option<Precision>) -> Result<(), Unsuppor
         return Err(Unsupported("a softmax, whose rounding can reorder the outputs"));
     }
     let curve = |kind: &Activation| match kind {
-        Activation::Relu { .. } => None,
+        Activation::Relu { slope } if floats == Some(Precision::Single) && *slope != 0.0 => {
+            (!(*slope as f32).is_normal()).then_some("a slope outside the range of float32")
+        }
+        Activation::Relu { slope } => {
+            slope.is_subnormal().then_some("a subnormal slope").filter(|_| floats.is_some())
+        }
         Activation::Sigmoid => Some("Sigmoid"),
         Activation::Tanh => Some("Tanh"),
         Activation::Function(function) => Some(function.name()),

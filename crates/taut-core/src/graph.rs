@@ -39,7 +39,7 @@ impl Precision {
 
 /// A node of a [`Graph`]. Nodes are numbered in an order in which they can be computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NodeId(usize);
+pub struct NodeId(pub(crate) usize);
 
 impl NodeId {
     /// The node's position, for tables with an entry per node.

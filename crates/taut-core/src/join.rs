@@ -48,7 +48,8 @@ impl Graph {
                 let layer = self.push(Op::Activation { source, kinds });
                 for ((_, guest), ends) in family.iter_mut().zip(ends.windows(2)) {
                     let own = Vec::from_iter((ends[0]..ends[1]).map(|index| (layer, index)));
-                    guest.renamed.push(self.gather(&own));
+                    let values = self.gather(&own);
+                    self.adopt(guest, values);
                 }
             }
             for (place, guest) in family {
@@ -59,19 +60,27 @@ impl Graph {
     }
 
     /// Copies the nodes of `guest` up to its next activation, which is returned instead.
-    fn admit(&mut self, Guest { graph, renamed }: &mut Guest) -> Option<Op> {
-        for (node, op) in graph.nodes().skip(renamed.len()) {
+    fn admit(&mut self, guest: &mut Guest) -> Option<Op> {
+        for (_, op) in guest.graph.nodes().skip(guest.renamed.len()) {
             let mut op = op.clone();
-            op.sources_mut().iter_mut().for_each(|source| *source = renamed[source.index()]);
+            op.sources_mut().iter_mut().for_each(|source| *source = guest.renamed[source.index()]);
             if matches!(op, Op::Activation { .. }) {
                 return Some(op);
             }
-            renamed.push(self.push(op));
-            if let Some((source, shortcut)) = graph.shortcut(node) {
-                self.shorten(renamed[source.index()], shortcut.clone());
-            }
+            let node = self.push(op);
+            self.adopt(guest, node);
         }
         None
+    }
+
+    /// Records that `node` stands for the next node of `guest`, with the shortcut that this has.
+    fn adopt(&mut self, Guest { graph, renamed }: &mut Guest, node: NodeId) {
+        let own = graph.shortcut(NodeId(renamed.len()));
+        if let Some((source, shortcut)) = own {
+            self.set_output(node);
+            self.shorten(renamed[source.index()], shortcut.clone());
+        }
+        renamed.push(node);
     }
 }
 

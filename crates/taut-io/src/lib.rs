@@ -24,7 +24,7 @@ pub use error::{Error, ErrorKind};
 pub use model::read_model;
 pub use network::{Normalisation, read_network};
 pub use onnx::interface::{ONNX_OPSETS, onnx_operators};
-pub use onnx::{Fault, Faults, Problem};
+pub use onnx::{Fault, Faults, Problem, external_files};
 pub use source::read_certificate;
 pub use stored_witness::read_witness;
 pub use vnnlib::{

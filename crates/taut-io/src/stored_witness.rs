@@ -23,7 +23,10 @@ fn parse(text: &str, tensors: &[Tensor]) -> Result<Witness, Fault> {
         tensors.iter().map(|tensor| vec![None; tensor.range().len()]).collect();
     // The tensor and the element that the next number belongs to.
     let mut next: Option<(usize, usize)> = None;
-    let mut last = 1;
+    // SMT-LIB writes a negative number as `(- 0.5)`.
+    let (mut last, mut sign) = (1, 1.0);
+    // Whether a name has not had a number yet.
+    let mut is_awaited = false;
     for (line, text) in (1..).zip(text.lines()) {
         let mut words =
             text.split(|it: char| it.is_whitespace() || "\u{feff}(){}[],:\"".contains(it));
@@ -32,9 +35,11 @@ fn parse(text: &str, tensors: &[Tensor]) -> Result<Witness, Fault> {
                 (Ok(value), Some((tensor, element))) => {
                     let slot = values[*tensor].get_mut(*element).filter(|slot| slot.is_none());
                     let name = &tensors[*tensor].name;
-                    *slot.ok_or((line, format!("{name} has too many values")))? = Some(value);
+                    *slot.ok_or((line, format!("{name} has too many values")))? =
+                        Some(std::mem::replace(&mut sign, 1.0) * value);
                     *element += 1;
                 }
+                (_, Some(_)) if word == "-" => sign = -sign,
                 // The type and the shape end the line that starts a tensor.
                 (_, Some((tensor, 0)))
                     if word.eq_ignore_ascii_case(tensors[*tensor].type_name()) =>
@@ -47,9 +52,13 @@ fn parse(text: &str, tensors: &[Tensor]) -> Result<Witness, Fault> {
                 {
                     return Err((line, format!("the verdict is {word}, so there is no witness")));
                 }
+                (_, Some((tensor, _))) if is_awaited => {
+                    let name = &tensors[*tensor].name;
+                    return Err((line, format!("{name} needs a number, not `{word:.40}`")));
+                }
                 _ => next = place(word, tensors),
             }
-            last = line;
+            (last, is_awaited) = (line, next.is_some() && word.parse::<f64>().is_err());
         }
     }
     let collect = |role: Role| {
@@ -97,7 +106,7 @@ mod tests {
         let expected = Witness { inputs: vec![0.5, -2.0], outputs: vec![3e-7] };
         for text in [
             "sat\nX real [2]\n0.5\n-2.0\nY real [1]\n3e-7\n",
-            "\u{feff}SAT\r\n\r\n((x_1 -2)\r\n (x_0 0.5)\r\n (y_0 3E-7))\r\n",
+            "\u{feff}SAT\r\n\r\n((x_1 (- 2))\r\n (x_0 0.5)\r\n (y_0 3E-7))\r\n",
             r#"{"domains":7,"seconds":0.1,"verdict":"sat","witness":{"X":[0.5,-2.0],"Y":[3e-7]}}"#,
         ] {
             assert_eq!(read(text), Ok(expected.clone()), "{text}");
@@ -108,6 +117,7 @@ mod tests {
     #[test]
     fn a_fault_names_its_cause() {
         for (text, cause) in [
+            ("((X_0 1) (X_1 2) (Y_0 (/ 1 3)))", "needs a number"),
             ("unsat\n", "no witness"),
             ("sat\n((X_0 1)\n(Y_0 2))", "has no value"),
             ("sat\n((X_0 1) (X_0 2) (X_1 3))", "too many"),

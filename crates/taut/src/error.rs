@@ -33,7 +33,7 @@ pub enum Error {
 }
 
 /// The cases of `property`, once it is known to fit `graph`, and the graph of whose output node
-/// they speak: a final softmax is spelt out unless its logits can stand in for its results.
+/// they speak.
 pub(crate) fn cases_of<'a>(
     graph: &'a Graph,
     property: &'a Property,
@@ -45,8 +45,11 @@ pub(crate) fn cases_of<'a>(
     if let Some((what, model, property)) = sizes.into_iter().find(|size| size.1 != size.2) {
         return Err(Error::Mismatch { what, model, property });
     }
+    Ok((graph_for(graph, property), Cases::new(property)?))
+}
+
+/// `graph` with a final softmax spelt out, unless its logits can stand in for its results.
+pub(crate) fn graph_for<'a>(graph: &'a Graph, property: &Property) -> Cow<'a, Graph> {
     let needs_head = graph.head().is_some() && Head::misused_output(&property.formula).is_some();
-    let graph =
-        if needs_head { Cow::Owned(graph.with_head_spelt_out()) } else { Cow::Borrowed(graph) };
-    Ok((graph, Cases::new(property)?))
+    if needs_head { Cow::Owned(graph.with_head_spelt_out()) } else { Cow::Borrowed(graph) }
 }

@@ -189,7 +189,13 @@ impl<'a> Run<'a> {
         // A redundant network is left to later attacks: it is many times smaller once it is shared.
         let shrinks =
             || strategy.start != Start::Original && is_redundant(graph, case.region.hull());
-        if referee.confirms_a_landmark() || (is_large && !shrinks() && attack_all()) {
+        let glance = || {
+            let mut attack = Attack::new(graph, &case.disjuncts, search.seed);
+            attack
+                .glance(&self.target(0..case.disjuncts.len(), None), ATTACK_STEPS, &search)
+                .is_some()
+        };
+        if referee.confirms_a_landmark() || (is_large && search.attack && !shrinks() && glance()) {
             return None;
         }
         if graph.has_steps() && self.attack_at_length() {

@@ -2,7 +2,7 @@
 
 use taut::io::parse_specification;
 use taut::{
-    Activation, Arithmetic, Auto, Graph, Head, Interval, Matrix, Options, Precision, Problem,
+    Activation, Arithmetic, Auto, Graph, Head, Interval, Matrix, Op, Options, Precision, Problem,
     Region, Rigor, Verdict,
 };
 use taut_testkit::{at_least, on_box, perceptron, summit};
@@ -71,6 +71,42 @@ fn a_bias_may_be_the_first_term_of_the_product_before_it() {
 }
 
 #[test]
+fn a_scale_may_be_applied_to_each_term() {
+    let mut graph = dense(&[&[1.0; 64]]);
+    graph.push_affine(&[graph.output()], Matrix::diagonal(&[0.5]), vec![2f64.powi(24)]);
+    holds_in_the_reals_alone(&graph, &format!("{} (assert (<= Y[0] 16777218))", fixed(&[1.5; 64])));
+}
+
+#[test]
+fn a_normalisation_may_divide_its_input_and_its_mean_apart() {
+    let mut graph = Graph::new(1, Precision::Single);
+    let source = graph.push_affine(&[Graph::INPUT], Matrix::diagonal(&[1.0]), vec![-1000.0]);
+    graph.push(Op::Divide { source, divisors: vec![3.0] });
+    // The exact result is 1, and one rounding of 1003 / 3 is 2e-5.
+    holds_in_the_reals_alone(&graph, &format!("{} (assert (>= Y[0] 1.0001))", fixed(&[1003.0])));
+}
+
+#[test]
+fn arithmetic_on_inputs_alone_rounds_too() {
+    let (graph, bounds) =
+        (dense(&[&[1.0, 1.0]]), "(assert (<= 0.3 X[0] 0.7)) (assert (<= 0 X[1] 1))");
+    let absorbed = format!("{bounds} (assert (>= (- (+ X[0] 8388608) 8388608) 0.9))");
+    assert_eq!(verdict(&graph, "real", &absorbed, None), PROVED);
+    assert_ne!(verdict(&graph, "float32", &absorbed, None), PROVED);
+    let simplex = "(assert (>= X[0] 0)) (assert (>= X[1] 0)) (assert (<= (+ X[0] X[1]) 1)) (assert (>= Y[0] 3))";
+    let found = verdict(&graph, "float32", simplex, None);
+    assert!(matches!(&found, Verdict::Unknown(why) if why.contains("plain bounds")), "{found:?}");
+}
+
+#[test]
+fn a_softmax_ties_in_a_composed_graph_too() {
+    let mut graph = dense(&[&[200.0, 0.0], &[0.0, 1.0], &[0.0, 0.0]]);
+    graph.set_head(Head::Softmax);
+    let linked = "(assert (<= 1 X[0] 2)) (assert (== X[0] X[1])) (assert (<= Y[1] Y[2]))";
+    assert_ne!(verdict(&graph, "float32", linked, None), PROVED);
+}
+
+#[test]
 fn an_overflow_on_the_way_is_no_proof() {
     let inputs = fixed(&[1.0, -1.0, -1.0, 1.0, 0.0].map(|sign| sign * 2f64.powi(127)));
     holds_in_the_reals_alone(&dense(&[&[1.0; 5]]), &format!("{inputs} (assert (>= Y[0] 1e37))"));
@@ -86,7 +122,7 @@ fn a_softmax_ties_where_it_underflows() {
 }
 
 #[test]
-fn the_query_rounds_its_own_arithmetic_on_outputs() {
+fn the_query_rounds_its_own_arithmetic() {
     let mut graph = Graph::new(1, Precision::Single);
     graph.push_activation(Graph::INPUT, Activation::RELU);
     // In float32 the left side is 0 for `Y` up to 2, and at least 4 above that.

@@ -161,15 +161,15 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "float-sum",
         fault: "the additions of a float run are taken to be exact",
-        file: "crates/taut-bounds/src/floats.rs",
+        file: "crates/taut-bounds/src/floats/operations.rs",
         right: "(self.count - 1.0).max(0.0)",
         wrong: "0.0",
     },
     Bug {
         name: "float-product",
         fault: "the products of a float run are taken to be exact",
-        file: "crates/taut-bounds/src/floats.rs",
-        right: "roundings * term.magnitude()",
+        file: "crates/taut-bounds/src/floats/operations.rs",
+        right: "roundings * self.magnitudes",
         wrong: "0.0 * roundings",
     },
     Bug {

@@ -37,6 +37,7 @@ pub use self::fault::{Fault, Faults, Problem};
 use self::fault::{ensure, invalid, unsupported};
 use self::interface::Interface;
 use self::stored::Store;
+pub use self::stored::external_files;
 use self::tensor::{Cell, Tensor, Type};
 use self::usage::Usage;
 use crate::ErrorKind;

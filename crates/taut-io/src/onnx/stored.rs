@@ -1,7 +1,7 @@
 //! Tensors as a model stores them: raw, in typed fields, or in a file beside it.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 
 use bytes::Bytes;
@@ -106,4 +106,15 @@ fn integers<const N: usize>(raw: &[u8], value: fn([u8; N]) -> i64) -> Result<Vec
     let (words, rest) = raw.as_chunks();
     ensure!(rest.is_empty(), invalid!("the data ends in the middle of a number"));
     Ok(words.iter().copied().map(value).collect())
+}
+
+/// The files beside the ONNX model at `path` that hold its weights. Empty for any other file.
+pub fn external_files(path: &Path) -> Vec<PathBuf> {
+    let model = source::read(path).ok().and_then(|bytes| super::decode::model(bytes).ok());
+    let Some(graph) = model.and_then(|model| model.graph) else { return Vec::new() };
+    let attributes = graph.nodes.iter().flat_map(|node| &node.attributes);
+    let tensors = attributes.filter_map(|it| it.tensor.as_deref()).chain(&graph.initializers);
+    let entries = tensors.filter(|tensor| tensor.is_external).flat_map(|it| &it.external_data);
+    let names = BTreeSet::from_iter(entries.filter(|it| it.key == "location").map(|it| &it.value));
+    names.into_iter().map(|name| Store::new(path).folder.join(name)).collect()
 }

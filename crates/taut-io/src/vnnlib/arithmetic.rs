@@ -25,8 +25,8 @@ pub struct Arithmetic {
     products: Option<Products>,
     /// Whether each result is a variable of its own, so that its rounding can be allowed for.
     pub is_stepwise: bool,
-    /// How many operations have had a variable.
-    pub operations: usize,
+    /// Whether an operation has had a variable.
+    pub has_computed: bool,
 }
 
 /// The distinct products of two sums. Each counts as an output, after the declared ones.
@@ -47,7 +47,7 @@ impl Arithmetic {
             precision,
             products,
             is_stepwise: false,
-            operations: 0,
+            has_computed: false,
         }
     }
 
@@ -72,7 +72,7 @@ impl Arithmetic {
             Operation::Multiply => left.times(right, self.products.as_mut(), budget),
             Operation::Divide => left.over(right, budget),
         }?;
-        self.operations += usize::from(has_variable);
+        self.has_computed |= has_variable;
         match self.products.as_mut().filter(|_| self.is_stepwise && has_variable) {
             _ if result.terms.is_empty() => Ok(Sum::constant(self.rounded(result.constant)?)),
             None => Ok(result),

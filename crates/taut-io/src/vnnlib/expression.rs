@@ -28,8 +28,6 @@ pub struct Evaluator<'a> {
     /// What each name in force stands for; the last entry hides the others.
     scope: HashMap<&'a str, Vec<Value>>,
     pub arithmetic: Arithmetic,
-    /// Set by each output that is no side of a plain bound.
-    pub has_read_an_output: bool,
     /// Values to put in place of the variables, which makes every condition true or false.
     point: Option<&'a Witness>,
 }
@@ -62,7 +60,6 @@ impl<'a> Evaluator<'a> {
             names: Vec::new(),
             scope: HashMap::new(),
             arithmetic,
-            has_read_an_output: false,
             point,
         }
     }
@@ -164,7 +161,6 @@ impl<'a> Evaluator<'a> {
         } else if is_numeral(word) {
             self.arithmetic.constant(word).map(Sum::constant).map(Value::Sum)
         } else if let Some(variable) = variables.read(word, lexer)? {
-            self.has_read_an_output |= matches!(variable, taut_core::Variable::Output(_));
             Ok(Value::Sum(match self.point {
                 Some(it) => Sum::constant((*variable.pick(&it.inputs, &it.outputs)).into()),
                 None => Sum::variable(variable),

@@ -60,7 +60,7 @@ pub struct Specification {
     pub products: Vec<[Form; 2]>,
     /// The text of a query with a float type, in which the order of its arithmetic matters.
     float_text: Option<String>,
-    /// Whether an assertion on outputs has arithmetic.
+    /// Whether an assertion has arithmetic on variables.
     computes: bool,
 }
 
@@ -70,11 +70,14 @@ impl Specification {
         networks::precision(&self.networks)
     }
 
-    /// The query with a variable for the result of each operation, as a product with 1, in every
-    /// assertion that speaks of an output. `None` if there is no such operation in a float type.
+    /// The query with a variable for the result of each operation, as a product with 1.
+    /// `None` if there is no such operation in a float type.
     pub fn stepwise(&self) -> Option<Result<Self, PropertyError>> {
         let text = self.float_text.as_ref().filter(|_| self.computes)?;
-        Some(Script::new(text, None).and_then(|it| Script { is_stepwise: true, ..it }.finish()))
+        Some(Script::new(text, None).and_then(|mut script| {
+            script.evaluator.arithmetic.is_stepwise = true;
+            script.finish()
+        }))
     }
 
     /// Whether the assertions hold at `point` when each operation rounds to the variables' float
@@ -172,9 +175,6 @@ struct Script<'a> {
     evaluator: Evaluator<'a>,
     assertions: Vec<Formula>,
     concluded: bool,
-    /// See [`Specification::stepwise`].
-    is_stepwise: bool,
-    computes: bool,
 }
 
 impl<'a> Script<'a> {
@@ -190,8 +190,6 @@ impl<'a> Script<'a> {
             header,
             assertions: Vec::new(),
             concluded: false,
-            is_stepwise: false,
-            computes: false,
         })
     }
 
@@ -201,11 +199,12 @@ impl<'a> Script<'a> {
         }
         let Header { networks, minor_version } = self.header;
         let (inputs, declared) = self.variables.count(&self.lexer)?;
+        let computes = self.evaluator.arithmetic.has_computed;
         let products = self.evaluator.arithmetic.into_products();
         let (outputs, formula) = (declared + products.len(), Formula::And(self.assertions));
         Ok(Specification {
             float_text: networks::precision(&networks).map(|_| self.text.to_owned()),
-            computes: self.computes,
+            computes,
             networks,
             minor_version,
             property: Property { inputs, outputs, formula },
@@ -244,18 +243,7 @@ impl<'a> Script<'a> {
     }
 
     fn assert(&mut self) -> Result<(), PropertyError> {
-        let (mut start, operations) = (self.lexer.clone(), self.evaluator.arithmetic.operations);
-        self.evaluator.has_read_an_output = false;
-        let mut formula = self.evaluator.formula(&mut self.lexer, &self.variables)?;
-        if self.evaluator.has_read_an_output && self.evaluator.arithmetic.operations > operations {
-            self.computes = true;
-            self.evaluator.arithmetic.is_stepwise = self.is_stepwise;
-            if self.is_stepwise {
-                formula = self.evaluator.formula(&mut start, &self.variables)?;
-            }
-            self.evaluator.arithmetic.is_stepwise = false;
-        }
-        match formula {
+        match self.evaluator.formula(&mut self.lexer, &self.variables)? {
             Formula::And(parts) => self.assertions.extend(parts),
             formula => self.assertions.push(formula),
         }

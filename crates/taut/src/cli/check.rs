@@ -8,12 +8,14 @@ use clap::{ArgGroup, Args};
 use crate::cli::arguments::{Arithmetic, MOST_THREADS};
 use crate::cli::failure::{Failure, Status};
 use crate::cli::inputs::Inputs;
+use crate::cli::memory::Budget;
 use crate::cli::outcome::guarantee;
 use crate::cli::output;
+use crate::cli::watchdog::{self, Interrupt, Stop, Watchdog};
 use crate::io::{Tensor, read_certificate, read_witness};
-use crate::{Checked, Deadline, Problem, Rejection};
+use crate::{Checked, Counts, Deadline, Problem, Rejection};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(group(ArgGroup::new("evidence").required(true)))]
 pub struct Arguments {
     #[command(flatten)]
@@ -34,13 +36,17 @@ pub struct Arguments {
 
 /// Prints `valid` or `invalid`, and for people what that means.
 pub fn main(arguments: &Arguments, start: Instant) -> Result<Status, Failure> {
-    let threads = arguments.threads.map_or(0, usize::from);
-    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
-    let problem = arguments.inputs.read_problem()?;
-    let judged = match (&arguments.proof, &arguments.witness) {
-        (Some(path), _) => check(arguments, &problem, path)?,
-        (_, Some(path)) => replay(arguments, &problem, path)?,
-        _ => unreachable!("the group asks for one"),
+    let (interrupt, own) = (Interrupt::listen()?, arguments.clone());
+    let results = watchdog::spawn(arguments.threads, move || judge(&own))?;
+    let (memory, counts) = (Budget::new(None), &Counts::default());
+    let watchdog = Watchdog { start, limit: None, memory, interrupt: &interrupt, counts };
+    let judged = match watchdog.wait(&results) {
+        Ok(judged) => judged?,
+        Err(Stop::Interrupted) => return Ok(Status::Interrupted),
+        Err(Stop::OutOfMemory(reason)) => return Err(Failure::Unfinished(reason)),
+        Err(Stop::TimedOut | Stop::Crashed) => {
+            return Err(Failure::Unfinished("an internal error in taut".into()));
+        }
     };
     output::print(|out| writeln!(out, "{}", if judged.is_ok() { "valid" } else { "invalid" }))?;
     let status = if judged.is_ok() { Status::Done } else { Status::Unexpected };
@@ -50,11 +56,20 @@ pub fn main(arguments: &Arguments, start: Instant) -> Result<Status, Failure> {
         }
         Err(rejection) => output::note(rejection),
     }
-    std::mem::forget(problem);
     Ok(status)
 }
 
 type Judged = Result<Result<String, Rejection>, Failure>;
+
+fn judge(arguments: &Arguments) -> Judged {
+    // The process is about to end, and a large property is millions of allocations.
+    let problem = Box::leak(Box::new(arguments.inputs.read_problem()?));
+    match (&arguments.proof, &arguments.witness) {
+        (Some(path), _) => check(arguments, problem, path),
+        (_, Some(path)) => replay(arguments, problem, path),
+        _ => unreachable!("the group asks for one"),
+    }
+}
 
 fn check(arguments: &Arguments, problem: &Problem, path: &Path) -> Judged {
     let contents = read_certificate(path)?;

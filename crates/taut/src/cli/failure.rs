@@ -40,6 +40,8 @@ pub enum Failure {
     Train(#[from] crate::train::TrainError),
     #[error("{0}")]
     Usage(String),
+    #[error("the check did not finish: {0}")]
+    Unfinished(String),
     #[error("cannot write to standard output: {0}")]
     Stdout(io::Error),
     #[error("cannot listen for Ctrl-C: {0}")]

@@ -1,7 +1,7 @@
 //! The files that make a query: a property, and a model for each of its networks.
 
 use std::convert::Infallible;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -35,6 +35,20 @@ impl Inputs {
     /// The models as they were given.
     pub fn models(&self) -> impl Iterator<Item = &Model> {
         self.networks.iter().flat_map(Models::all)
+    }
+
+    /// Refuses to let `output` replace the query or a model.
+    pub fn spare(&self, output: &Path) -> Result<(), Failure> {
+        let Some(target) = output.canonicalize().ok().filter(|it| it.is_file()) else {
+            return Ok(());
+        };
+        let mut own = self.models().map(|model| &model.path).chain([&self.query]);
+        match own.any(|path| path.canonicalize().is_ok_and(|path| path == target)) {
+            true => {
+                Err(Failure::Usage(format!("{} is an input, and would be lost", output.display())))
+            }
+            false => Ok(()),
+        }
     }
 
     /// Reads all files, side by side.

@@ -47,7 +47,7 @@ impl Budget {
         match (held > budget, allocator::is_exhausted()) {
             (true, _) => Some(format!("the memory budget of {megabytes} MB is used up")),
             (_, true) => Some(format!(
-                "the search needs more than its memory budget of {megabytes} MB, or than the system gives"
+                "it takes more than the memory budget of {megabytes} MB, or than the system gives"
             )),
             _ => None,
         }

@@ -1,7 +1,7 @@
 //! `taut verify`: one property on its models.
 
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::Args;
@@ -13,11 +13,8 @@ use crate::cli::memory::Budget;
 use crate::cli::outcome::{Declared, Outcome, Reduction};
 use crate::cli::proof::ProofFile;
 use crate::cli::watchdog::{Interrupt, Stop, Watchdog};
-use crate::cli::{allocator, output, report};
+use crate::cli::{output, report, watchdog};
 use crate::{Abstraction, BackendKind, Deadline, Options, Report, Verdict};
-
-/// The stack of each search thread. Only the part in use takes memory.
-const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -53,6 +50,8 @@ pub struct Arguments {
 
 /// Decides the query and reports the verdict, once, in every form asked for.
 pub fn main(arguments: &Arguments, start: Instant) -> Result<Status, Failure> {
+    let written = [&arguments.proof, &arguments.result_file, &arguments.report];
+    written.into_iter().flatten().try_for_each(|path| arguments.inputs.spare(path))?;
     let interrupt = Interrupt::listen()?;
     let (proof, decided) = match arguments.proof.as_deref().map(ProofFile::create).transpose() {
         Ok(proof) => (proof.clone(), decide(arguments, proof, start, &interrupt)),
@@ -115,16 +114,9 @@ fn decide(
         allow_proof(&arguments.backend, &options)?;
     }
     let (counts, memory) = (Arc::clone(&options.counts), Budget::new(strategy.memory));
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(strategy.threads.map_or(0, usize::from))
-        .stack_size(STACK_BYTES)
-        .start_handler(|_| allocator::watch_this_thread())
-        // The panic has been printed, and the watchdog sees the sender go.
-        .panic_handler(drop)
-        .build_global()?;
-    let (sender, results) = mpsc::channel();
     let (inputs, kinds) = (arguments.inputs.clone(), arguments.backend.clone());
-    rayon::spawn(move || drop(sender.send(search(&inputs, &kinds, &options, proof))));
+    let results =
+        watchdog::spawn(strategy.threads, move || search(&inputs, &kinds, &options, proof))?;
 
     let cut_off = |verdict| (verdict, arguments.backend.to_string(), None);
     let watchdog = Watchdog { start, limit: *timeout, memory, interrupt, counts: &counts };

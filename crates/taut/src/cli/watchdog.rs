@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use crate::Counts;
@@ -11,7 +11,10 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::cli::failure::Failure;
 use crate::cli::memory::Budget;
-use crate::cli::output;
+use crate::cli::{allocator, output};
+
+/// The stack of each thread. Only the part in use takes memory.
+const STACK_BYTES: usize = 64 << 20;
 
 /// How often a wait looks for Ctrl-C.
 pub const TICK: Duration = Duration::from_millis(50);
@@ -52,6 +55,23 @@ pub enum Stop {
     Crashed,
 }
 
+/// Starts `work` on a new global pool of `threads`, for a [`Watchdog`] to wait for.
+pub fn spawn<T: Send + 'static>(
+    threads: Option<u16>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<Receiver<T>, Failure> {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.map_or(0, usize::from))
+        .stack_size(STACK_BYTES)
+        .start_handler(|_| allocator::watch_this_thread())
+        // The panic has been printed, and the watchdog sees the sender go.
+        .panic_handler(drop)
+        .build_global()?;
+    let (sender, results) = mpsc::channel();
+    rayon::spawn(move || drop(sender.send(work())));
+    Ok(results)
+}
+
 /// The terms of a wait.
 pub struct Watchdog<'a> {
     pub start: Instant,
@@ -83,7 +103,7 @@ impl Watchdog<'_> {
             if let Some(reason) = self.memory.exceeded() {
                 break Err(Stop::OutOfMemory(reason));
             }
-            if elapsed >= QUIET && io::stderr().is_terminal() {
+            if elapsed >= QUIET && self.counts.domains() > 0 && io::stderr().is_terminal() {
                 let (domains, seconds) = (self.counts.domains(), elapsed.as_secs_f64());
                 let rate = domains as f64 / seconds;
                 let frontier = self.counts.frontier().map_or(String::new(), |(open, bound)| {

@@ -7,9 +7,9 @@ use taut_check::Invalid;
 use taut_core::{Deadline, Precision};
 use taut_sip::Sip;
 
-use super::compose::{Composition, Depth};
+use super::compose::Composition;
 use super::{Problem, ProblemError, hash};
-use crate::error::cases_of;
+use crate::error::{cases_of, graph_for};
 use crate::{Arithmetic, Options, Report};
 
 /// A verdict, and what became of its certificate.
@@ -59,7 +59,9 @@ pub enum Rejection {
         wanted: usize,
     },
     /// Its input and the model's output there do not satisfy the query.
-    #[error("the witness is outside the query's region, or the model is safe there")]
+    #[error(
+        "rounded to the model's floats, the witness is outside the query's region or the model is safe there"
+    )]
     Spurious,
     /// It misstates an output.
     #[error("the witness has {name} = {stored}, but the model gives {actual}")]
@@ -96,13 +98,14 @@ impl Problem {
         sink: impl Write + Send,
     ) -> Result<Proved, ProblemError> {
         let arithmetic = self.arithmetic(options);
-        let options = &Options { arithmetic: Some(arithmetic), ..options.clone() };
         let problem = self.computed_in(arithmetic)?;
-        let composition = Composition::new(&problem, Depth::Simplified)?;
-        let (graph, _) = cases_of(&composition.graph, &composition.property)?;
-        taut_check::supports(&graph, arithmetic.floats())?;
+        let composition = Composition::new(&problem, arithmetic.into())?;
+        taut_check::supports(
+            &graph_for(&composition.graph, &composition.property),
+            arithmetic.floats(),
+        )?;
         let writer = Writer::new(sink, &self.header(arithmetic));
-        let report = problem.decide(&composition, &Sip, options, Page::root(&writer))?;
+        let report = self.verify_recording(&Sip, options, Page::root(&writer))?;
         Ok(Proved { report, written: writer.finish() })
     }
 
@@ -120,7 +123,7 @@ impl Problem {
             Err(rejection) => return Ok(Err(rejection)),
         };
         let problem = self.computed_in(found)?;
-        let composition = Composition::new(&problem, Depth::Simplified)?;
+        let composition = Composition::new(&problem, found.into())?;
         let (graph, cases) = cases_of(&composition.graph, &composition.property)?;
         Ok(match taut_check::check(&graph, &cases, &certificate, found.floats(), deadline) {
             Ok(nodes) => Ok(Checked { arithmetic: found, nodes }),

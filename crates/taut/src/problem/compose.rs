@@ -11,6 +11,7 @@ use taut_io::Specification;
 use super::fold::{self, Folder};
 use super::links::Links;
 use super::{Problem, ProblemError};
+use crate::Arithmetic;
 
 /// How far a query is rewritten.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +20,14 @@ pub enum Depth {
     Joined,
     /// Also, inputs are substituted and disjunctions folded.
     Simplified,
+    /// The same for a proof in floats, where a softmax may not keep the order of its logits.
+    Rounded,
+}
+
+impl From<Arithmetic> for Depth {
+    fn from(arithmetic: Arithmetic) -> Self {
+        if arithmetic == Arithmetic::Real { Self::Simplified } else { Self::Rounded }
+    }
 }
 
 /// The graph's outputs are those of the networks, then the products, then the folded disjunctions.
@@ -36,7 +45,7 @@ pub struct Composition<'a> {
 impl<'a> Composition<'a> {
     pub fn new(problem: &'a Problem, depth: Depth) -> Result<Self, ProblemError> {
         let Problem { specification, models } = problem;
-        let simplifies = depth == Depth::Simplified;
+        let simplifies = depth != Depth::Joined;
         let mut property = Cow::Borrowed(&specification.property);
         let links = Links::find(&property).filter(|_| simplifies);
         if let Some(links) = &links {
@@ -51,7 +60,9 @@ impl<'a> Composition<'a> {
         }
         let models =
             Vec::from_iter(models.iter().zip(problem.ranges()).map(|(model, [_, own])| {
-                match model.head().is_some() && needs_values(specification, own) {
+                match model.head().is_some()
+                    && (depth == Depth::Rounded || needs_values(specification, own))
+                {
                     true => Cow::Owned(model.with_head_spelt_out()),
                     false => Cow::Borrowed(model),
                 }

@@ -117,11 +117,35 @@ impl Problem {
 
     /// Decides the query. A witness holds every declared variable, as [`Tensor::values`] reads them.
     pub fn verify(&self, backend: &dyn Backend, options: &Options) -> Result<Report, ProblemError> {
+        self.verify_recording(backend, options, Page::default())
+    }
+
+    fn verify_recording(
+        &self,
+        backend: &dyn Backend,
+        options: &Options,
+        root: Page,
+    ) -> Result<Report, ProblemError> {
         let arithmetic = self.arithmetic(options);
-        let options = &Options { arithmetic: Some(arithmetic), ..options.clone() };
-        let problem = self.computed_in(arithmetic)?;
-        let composition = Composition::new(&problem, Depth::Simplified)?;
-        problem.decide(&composition, backend, options, Page::default())
+        let Cow::Owned(stepwise) = self.computed_in(arithmetic)? else {
+            return self.decide(arithmetic, backend, options, root);
+        };
+        // Rounded arithmetic hides the bounds and links that make a search quick, so it comes second.
+        let report = self.decide(Arithmetic::Real, backend, options, Page::default())?;
+        let report = Report { arithmetic, ..report };
+        match report.verdict {
+            Verdict::Unsat(_) => match stepwise.decide(arithmetic, backend, options, root) {
+                Err(ProblemError::Unbounded { name, .. }) => {
+                    let reason = format!(
+                        "the property holds in exact arithmetic; a proof in {arithmetic} needs \
+                         plain bounds on {name}"
+                    );
+                    Ok(Report { verdict: Verdict::Unknown(reason), ..report })
+                }
+                other => other,
+            },
+            _ => Ok(report),
+        }
     }
 
     /// The runs that a proof with these `options` covers.
@@ -129,7 +153,7 @@ impl Problem {
         options.arithmetic.unwrap_or(self.specification.precision().into())
     }
 
-    /// In floats, the query's own arithmetic on outputs rounds too, so each step becomes a node.
+    /// In floats, the query's own arithmetic rounds too, so each step becomes a node.
     fn computed_in(&self, arithmetic: Arithmetic) -> Result<Cow<'_, Self>, ProblemError> {
         Ok(match arithmetic.floats().and_then(|_| self.specification.stepwise()).transpose()? {
             Some(specification) => {
@@ -141,11 +165,13 @@ impl Problem {
 
     fn decide(
         &self,
-        composition: &Composition,
+        arithmetic: Arithmetic,
         backend: &dyn Backend,
         options: &Options,
         root: Page,
     ) -> Result<Report, ProblemError> {
+        let composition = &Composition::new(self, arithmetic.into())?;
+        let options = &Options { arithmetic: Some(arithmetic), ..options.clone() };
         let decide = |property: &Property, root| {
             verify_recording(&composition.graph, property, backend, options, root)
                 .map_err(|error| self.explain(composition, error))

@@ -46,7 +46,7 @@ impl Problem {
             return Ok(None);
         }
         let composition = Composition::new(self, Depth::Simplified)?;
-        if !composition.is_trivial() {
+        if !composition.is_trivial() || self.specification.precision().is_some() {
             let joined = Composition::new(self, Depth::Joined)?;
             return Ok(self.run(inputs.clone(), &inputs, &joined));
         }

@@ -51,6 +51,7 @@ fn only_a_proof_leaves_a_file() {
     scratch.taut("verify hard.vnnlib --network hard.nnet --timeout 0.2 --proof old").exits(0);
     scratch.taut(&format!("verify {HOLDS} --backend milp --proof new")).exits(2).says(&["sip"]);
     scratch.taut(&format!("verify {HOLDS} --proof no/folder")).exits(2).says(&["no/folder"]);
+    scratch.taut(&format!("verify {HOLDS} --proof ./abs.nnet")).exits(2).says(&["is an input"]);
     assert_eq!((names(&scratch), scratch.read("old")), (before, "kept".into()));
 }
 

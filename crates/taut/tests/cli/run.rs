@@ -162,3 +162,18 @@ fn a_bad_list_is_refused_before_anything_runs() {
     listed("").taut("run .").exits(2).says(&["no row"]);
     Scratch::new().taut("run .").exits(2).says(&["instances.csv"]);
 }
+
+#[test]
+fn a_result_is_not_reused_once_external_weights_have_changed() {
+    let (scratch, case) = (Scratch::new(), std::path::Path::new("tests/cases/external-data"));
+    for name in ["external-data.onnx", "external-data-sat.vnnlib", "weights.bin"] {
+        scratch.write(&format!("set/{name}"), std::fs::read(case.join(name)).unwrap());
+    }
+    scratch.write("set/instances.csv", "external-data.onnx,external-data-sat.vnnlib,10\n");
+    let query = "set/external-data-sat.vnnlib --network set/external-data.onnx";
+    scratch.taut(&format!("split {query} --out parts")).exits(0);
+    scratch.taut("run set").exits(0).says(&[" sat "]);
+    scratch.write("set/weights.bin", [0; 200]);
+    scratch.taut("run set").exits(0).says(&[" unsat "]);
+    scratch.taut("run parts").exits(2).says(&["weights.bin has changed"]);
+}

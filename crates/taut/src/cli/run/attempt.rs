@@ -1,8 +1,10 @@
 //! One instance, in a process of its own, remembered so that a later run can resume.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use std::{env, fs};
 
@@ -116,6 +118,8 @@ pub struct Runner<'a> {
     /// Whether to ignore what is remembered.
     pub fresh: bool,
     pub interrupt: &'a Interrupt,
+    /// The external weights of each model so far.
+    pub weights: Mutex<HashMap<PathBuf, Vec<PathBuf>>>,
 }
 
 impl Runner<'_> {
@@ -132,7 +136,12 @@ impl Runner<'_> {
                 format!("{:?} {words:?}", stamp(&tool.program))
             }
         };
-        let networks = Vec::from_iter(models.all().iter().map(|it| (&it.name, stamp(&it.path))));
+        let mut weights = self.weights.lock().unwrap_or_else(PoisonError::into_inner);
+        let networks = Vec::from_iter(models.all().iter().map(|model| {
+            let files =
+                weights.entry(model.path.clone()).or_insert_with(|| weight_files(&model.path));
+            (&model.name, stamp(&model.path), Vec::from_iter(files.iter().map(|it| stamp(it))))
+        }));
         let key = format!("{program} {timeout:?} {:?} {networks:?}", stamp(&query));
         Task { verifier, models, query, timeout, key }
     }
@@ -218,6 +227,11 @@ fn last_words(Ended { status, stdout, stderr, .. }: &Ended) -> String {
     let mut lines = Vec::from_iter(text.trim().lines().rev().take(LAST_LINES).map(str::trim));
     lines.reverse();
     format!("the process ended with {status} and no verdict. {:.500}", lines.join(" "))
+}
+
+/// Reading a pipe would leave nothing for the verifier.
+fn weight_files(model: &Path) -> Vec<PathBuf> {
+    if model.is_file() { crate::io::external_files(model) } else { Vec::new() }
 }
 
 /// Tells one version of a file from another without reading it.

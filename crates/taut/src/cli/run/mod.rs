@@ -178,6 +178,7 @@ fn runner<'a>(
         max_timeout: arguments.max_timeout,
         fresh: arguments.fresh,
         interrupt,
+        weights: Default::default(),
     })
 }
 

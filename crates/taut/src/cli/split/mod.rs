@@ -16,7 +16,7 @@ use crate::cli::failure::{Failure, Status};
 use crate::cli::inputs::Inputs;
 use crate::cli::models::{Model, Models};
 use crate::cli::output;
-use crate::io::{Normalisation, read_model, read_network};
+use crate::io::external_files;
 use crate::{Problem, SplitError};
 
 const LIST: &str = "instances.csv";
@@ -121,17 +121,19 @@ fn copy_models(
         let lower = path.to_string_lossy().to_ascii_lowercase();
         let ending =
             [".onnx", ".onnx.gz", ".nnet", ".nnet.gz"].into_iter().find(|it| lower.ends_with(it));
-        let copy = format!("models/model-{}{}", models.len() + 1, ending.unwrap_or_default());
-        let mut file = save(out, copy, &contents)?;
-        let copy = out.join(&file.path);
-        let read = match network {
-            Some(network) => read_model(&copy, Normalisation::Skip, network),
-            None => read_network(&copy, Normalisation::Skip),
+        let whole = std::path::absolute(path).map_err(Failure::at(path))?;
+        let weights = external_files(&whole);
+        let file = match weights.is_empty() {
+            true => save(
+                out,
+                format!("models/model-{}{}", models.len() + 1, ending.unwrap_or_default()),
+                &contents,
+            )?,
+            false => Hashed::new(whole.to_string_lossy().into_owned(), &contents),
         };
-        if read.is_err() {
-            fs::remove_file(&copy).map_err(Failure::at(&copy))?;
-            let whole = std::path::absolute(path).map_err(Failure::at(path))?;
-            file.path = whole.to_string_lossy().into_owned();
+        for path in weights.iter().filter(|path| path.is_file()) {
+            let contents = fs::read(path).map_err(Failure::at(path))?;
+            files.push(Hashed::new(path.to_string_lossy().into_owned(), &contents));
         }
         models.push(Model { name: network.map(|it| it.name.clone()), path: (&file.path).into() });
         files.push(file);
