@@ -85,20 +85,20 @@ mod tests {
 
     #[test]
     fn a_cone_keeps_its_outputs_and_drops_the_rest() {
-        let mut graph = Graph::new(12, Precision::Double);
+        let mut graph = Graph::new(42, Precision::Double);
         let window = |size: usize| {
             Matrix::from_rows(size + 1, (0..size).map(|at| [(at, 1.0 + at as f64), (at + 1, 0.5)]))
         };
-        let sums = graph.push_affine(&[Graph::INPUT], window(11), vec![1.0; 11]);
+        let sums = graph.push_affine(&[Graph::INPUT], window(41), vec![1.0; 41]);
         let logarithms = graph.push_activation(sums, Activation::Function(Function::Log));
-        let pairs = (0..11).map(|at| [at, at + 1]).collect();
+        let pairs = (0..41).map(|at| [at, at + 1]).collect();
         let products = graph.push(Op::Product { sources: [logarithms, Graph::INPUT], pairs });
-        graph.push_affine(&[products], window(10), vec![2.0; 10]);
+        graph.push_affine(&[products], window(40), vec![2.0; 40]);
 
-        let input = Vec::from_iter((1..=12).map(f64::from));
+        let input = Vec::from_iter((1..=42).map(f64::from));
         let (whole, cone) = (graph.evaluate(&input), graph.cone_of([2, 7]).unwrap());
         let kept = |at: usize| if [2, 7].contains(&at) { whole[at] } else { 0.0 };
-        assert_eq!(cone.evaluate(&input), Vec::from_iter((0..10).map(kept)));
-        assert!(graph.cone_of(0..10).is_none());
+        assert_eq!(cone.evaluate(&input), Vec::from_iter((0..40).map(kept)));
+        assert!(graph.cone_of(0..40).is_none());
     }
 }

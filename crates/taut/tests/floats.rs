@@ -2,8 +2,8 @@
 
 use taut::io::parse_specification;
 use taut::{
-    Activation, Arithmetic, Auto, Graph, Head, Interval, Matrix, Op, Options, Precision, Problem,
-    Region, Rigor, Verdict,
+    Activation, Arithmetic, Auto, Deadline, Graph, Head, Interval, Matrix, Op, Options, Precision,
+    Problem, Region, Rigor, Verdict,
 };
 use taut_testkit::{at_least, on_box, perceptron, summit};
 
@@ -18,15 +18,18 @@ fn dense(rows: &[&[f64]]) -> Graph {
 
 /// The verdict on `graph`, whose tensors `X` and `Y` are declared as `kind`.
 fn verdict(graph: &Graph, kind: &str, assertions: &str, arithmetic: Option<Arithmetic>) -> Verdict {
+    let options = Options { arithmetic, attack: false, ..Options::default() };
+    problem(graph, kind, assertions).verify(&Auto::default(), &options).unwrap().verdict
+}
+
+fn problem(graph: &Graph, kind: &str, assertions: &str) -> Problem {
     let text = format!(
         "(vnnlib-version <2.0>) (declare-network f (declare-input X {kind} [{}]) \
          (declare-output Y {kind} [{}])) {assertions}",
         graph.inputs(),
         graph.outputs()
     );
-    let problem = Problem::new(parse_specification(&text).unwrap(), vec![graph.clone()]).unwrap();
-    let options = Options { arithmetic, attack: false, ..Options::default() };
-    problem.verify(&Auto::default(), &options).unwrap().verdict
+    Problem::new(parse_specification(&text).unwrap(), vec![graph.clone()]).unwrap()
 }
 
 fn fixed(values: &[f64]) -> String {
@@ -103,7 +106,12 @@ fn a_softmax_ties_in_a_composed_graph_too() {
     let mut graph = dense(&[&[200.0, 0.0], &[0.0, 1.0], &[0.0, 0.0]]);
     graph.set_head(Head::Softmax);
     let linked = "(assert (<= 1 X[0] 2)) (assert (== X[0] X[1])) (assert (<= Y[1] Y[2]))";
-    assert_ne!(verdict(&graph, "float32", linked, None), PROVED);
+    assert_eq!(verdict(&graph, "real", linked, None), PROVED);
+    // No margin lets this search end, and a proof on the logits would take no search at all.
+    let deadline = Deadline::after(std::time::Duration::from_millis(200));
+    let options = Options { attack: false, deadline, ..Options::default() };
+    let report = problem(&graph, "float32", linked).verify(&Auto::default(), &options).unwrap();
+    assert_ne!(report.verdict, PROVED);
 }
 
 #[test]
