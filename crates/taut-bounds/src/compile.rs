@@ -15,7 +15,7 @@ use crate::{Image, Pending, Propagation, Propagator, Rows, System, product};
 const FIXED_WIDTH: f64 = 4.0 * f64::EPSILON;
 
 /// Affine maps are multiplied out while that gives at most this many times their entries, or few.
-const GROWTH: usize = 3;
+const GROWTH: f64 = 1.25;
 const FEW_ENTRIES: usize = 50_000;
 
 /// Rows longer than this are not copied into several readers.
@@ -118,7 +118,9 @@ impl System {
     fn keep_apart(&mut self, values: &mut Image, matrix: &Matrix, first: usize, readers: usize) {
         let (own, multiplied) = values.entries(matrix, first);
         let is_repeated = readers > 1 && own > LONG_ROW * values.count() + FEW_ENTRIES;
-        if is_repeated || multiplied > GROWTH * (own + matrix.stored()) + FEW_ENTRIES {
+        if is_repeated
+            || multiplied > (GROWTH * (own + matrix.stored()) as f64) as usize + FEW_ENTRIES
+        {
             let radii = values.take_radii();
             let (kinds, ranges) =
                 (vec![Activation::IDENTITY; values.count()], vec![Interval::ALL; values.count()]);

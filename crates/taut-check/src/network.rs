@@ -40,11 +40,17 @@ pub fn supports(graph: &Graph, floats: Option<Precision>) -> Result<(), Unsuppor
 
 /// `Σ weight * variable + bias`, to within `radius`. The exact weights and bias may be two
 /// roundings away from these, or what underflows.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Sum {
     pub terms: Arc<[(usize, f64)]>,
     pub bias: f64,
     pub radius: f64,
+}
+
+impl Sum {
+    pub fn of<const N: usize>(terms: [(usize, f64); N]) -> Self {
+        Self { terms: terms.into(), bias: 0.0, radius: 0.0 }
+    }
 }
 
 #[derive(Clone)]
@@ -83,8 +89,7 @@ impl Network {
             let read = Vec::from_iter(op.sources().iter().flat_map(values));
             let (first, size) = (definitions.len(), graph.size(node));
             let scaled = |variable, factor, rounding| {
-                let sum = Sum { terms: [(variable, factor)].into(), ..Sum::default() };
-                Definition::Sum(sum, rounding)
+                Definition::Sum(Sum::of([(variable, factor)]), rounding)
             };
             match op {
                 Op::Input => {

@@ -57,17 +57,8 @@ impl State {
                 |it: &Bounding| if depth == Depth::Near { it.is_near } else { it.is_far };
             let asked = layer.iter().zip(&found).filter(|it| is_asked(it.0));
             let arguments = Vec::from_iter(asked.map(|(_, found)| found.1));
-            let bound = |batch: &[usize]| {
-                let sums = batch.iter().map(|&argument| [(argument, 1.0)]);
-                let forms = self.both_ends(sums, |kink, lambda| {
-                    let mu = self.by_slopes(kink, lambda, depth);
-                    (mu, each(|k| kink.least(lambda[k], mu[k])))
-                });
-                ends(&forms)
-            };
-            let ranges: Vec<_> =
-                arguments.par_chunks(LANES / 2).with_min_len(4).map(bound).collect();
-            for (&argument, &range) in arguments.iter().zip(ranges.as_flattened()) {
+            let sums = Vec::from_iter(arguments.iter().map(|&argument| Sum::of([(argument, 1.0)])));
+            for (&argument, range) in arguments.iter().zip(self.ranges_of(&sums, depth)) {
                 self.narrow(argument, range);
             }
         }
@@ -85,16 +76,10 @@ impl State {
         const UNLIKE: Invalid = Invalid::Rule("shares neurons that are not alike");
         let found = self.find_all(copies.iter().map(|it| it.name))?;
         let leaders = self.find_all(copies.iter().map(|it| it.leader))?;
-        let difference = |at: usize| [(found[at].1, 1.0), (leaders[at].1, -copies[at].factor)];
-        let bound = |batch: &[usize]| {
-            ends(&self.both_ends(batch.iter().map(|&at| difference(at)), |kink, lambda| {
-                let mu = self.by_slopes(kink, lambda, Depth::Near);
-                (mu, each(|k| kink.least(lambda[k], mu[k])))
-            }))
-        };
-        let all = Vec::from_iter(0..copies.len());
-        let differences: Vec<_> = all.par_chunks(LANES / 2).map(bound).collect();
-        for (at, difference) in all.into_iter().zip(differences.as_flattened()) {
+        let difference =
+            |at: usize| Sum::of([(found[at].1, 1.0), (leaders[at].1, -copies[at].factor)]);
+        let differences = Vec::from_iter((0..copies.len()).map(difference));
+        for (at, difference) in self.ranges_of(&differences, Depth::Near).into_iter().enumerate() {
             let ((copy, _), (leader, argument), factor) =
                 (found[at], leaders[at], copies[at].factor);
             let Network { definitions, most_readers, .. } = Arc::make_mut(&mut self.network);
@@ -109,11 +94,18 @@ impl State {
             };
             let mirror = (factor < 0.0).then_some((argument, factor * (1.0 + slope)));
             let terms = [(leader, factor.abs())].into_iter().chain(mirror).collect();
-            let radius = (magnitude(*difference) * slope.abs().max(1.0)).next_up();
+            let radius = (magnitude(difference) * slope.abs().max(1.0)).next_up();
             definitions[copy] = Definition::Sum(Sum { terms, bias: 0.0, radius }, Rounding::No);
             self.outdate(copy);
         }
         Ok(())
+    }
+
+    /// Whether each of `atoms` fails on all runs, by the neurons' own slopes.
+    pub fn refutes(&mut self, atoms: &[&Atom]) -> Vec<bool> {
+        self.refresh(self.ranges.len());
+        let excesses = Vec::from_iter(atoms.iter().map(|atom| self.network.excess(atom)));
+        self.ranges_of(&excesses, Depth::Far).iter().map(|range| range.lower > 0.0).collect()
     }
 
     /// Keeps the runs on which the plane's mix of `atoms` is at most zero.
@@ -152,8 +144,8 @@ impl State {
         let found = self.find_all(batch.iter().map(|it| it.name))?;
         let gamma: Lanes = each(|k| batch.get(k / 2).map_or(0.0, |it| it.weights[k % 2]));
         gamma.iter().all(|gamma| *gamma >= 0.0).then_some(()).ok_or(NEGATIVE)?;
-        let sums = found.iter().map(|&(_, argument)| [(argument, 1.0)]);
-        let mut forms = self.both_ends(sums, |kink, lambda| {
+        let sums = Vec::from_iter(found.iter().map(|&(_, argument)| Sum::of([(argument, 1.0)])));
+        let mut forms = self.both_ends(&sums, |kink, lambda| {
             let mu = self.by_slopes(kink, lambda, Depth::Far);
             let [other_lambda, other_mu, counted] = assumption.brackets[kink.variable];
             let joint = |k: usize| {
@@ -249,21 +241,30 @@ impl State {
         Ok(found)
     }
 
-    /// Sweeps up to `LANES / 2` sums, each as it is and negated.
-    fn both_ends<const TERMS: usize>(
+    /// The ranges of `sums` of refreshed variables, by the neurons' own slopes.
+    fn ranges_of(&self, sums: &[Sum], depth: Depth) -> Vec<Interval> {
+        let bound = |batch: &[Sum]| {
+            let forms = self.both_ends(batch, |kink, lambda| {
+                let mu = self.by_slopes(kink, lambda, depth);
+                (mu, each(|k| kink.least(lambda[k], mu[k])))
+            });
+            ends(&forms).into_iter().take(batch.len())
+        };
+        sums.par_chunks(LANES / 2).with_min_len(4).flat_map_iter(bound).collect()
+    }
+
+    /// Sweeps up to `LANES / 2` sums without radii, each as it is and negated.
+    fn both_ends(
         &self,
-        sums: impl Iterator<Item = [(usize, f64); TERMS]>,
+        sums: &[Sum],
         relax: impl FnMut(Kink, Lanes) -> (Lanes, Lanes),
     ) -> Forms<LANES> {
         let (mut forms, mut terms) = (Forms::ZERO, Vec::new());
-        for (at, sum) in sums.enumerate() {
-            for (variable, weight) in sum {
-                let mut amount = [0.0; LANES];
-                (amount[2 * at], amount[2 * at + 1]) = (weight, -weight);
-                let reach = magnitude(self.ranges[variable]);
-                forms.size = each(|k| forms.size[k] + amount[k].abs() * reach);
-                terms.push((variable, amount));
-            }
+        for (at, sum) in sums.iter().enumerate() {
+            let signs: Lanes = each(|k| if k / 2 == at { [1.0, -1.0][k % 2] } else { 0.0 });
+            forms.constant[2 * at..][..2].copy_from_slice(&[sum.bias, -sum.bias]);
+            forms.size[2 * at..][..2].fill(self.range_of(sum, 0.0).1);
+            terms.extend(sum.terms.iter().map(|term| (term.0, each(|k| signs[k] * term.1))));
         }
         sweep((self, &self.ranges), forms, &terms, relax)
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rayon::Scope;
 use rayon::prelude::*;
-use taut_certificate::{Argument, Certificate, Name, NodeId, ROOT, Step};
+use taut_certificate::{Argument, Certificate, Name, NodeId, Plane, ROOT, Step};
 use taut_core::{Atom, Case, Cases, Conjunction, Deadline, Graph, Interval, Precision};
 
 use crate::Invalid;
@@ -137,7 +137,17 @@ fn assume(
     {
         return follow(state, only);
     }
-    state.refresh(state.ranges.len());
+    // Many goals fall to one inequality with no multipliers. Those are quicker to take together.
+    let plain = |Argument { goal, planes }: &Argument| match &planes[..] {
+        [Plane { mix, multipliers, .. }] if multipliers.is_empty() && open.contains(goal) => {
+            Some((*goal, disjuncts[*goal as usize].get(mix.first()?.0 as usize)?))
+        }
+        _ => None,
+    };
+    let (goals, atoms): (Vec<u32>, Vec<&Atom>) = arguments.iter().filter_map(plain).unzip();
+    for (goal, _) in goals.iter().zip(state.refutes(&atoms)).filter(|(_, is_refuted)| *is_refuted) {
+        open.remove(goal);
+    }
     let (mut followed, mut hull) = (BTreeSet::new(), None::<Vec<Interval>>);
     for argument in arguments {
         if !open.contains(&argument.goal) {

@@ -69,6 +69,20 @@ impl Image {
         Matrix::dense(rows, width, result)
     }
 
+    /// The product if each row of `matrix` only scales a row of one pool, as a normalisation does.
+    fn scaled_pool(&self, matrix: &Matrix, first: usize, span: &Range<usize>) -> Option<Matrix> {
+        let [pool] = &self.pools[..] else { return None };
+        (matrix.stored() == matrix.rows() && pool.columns() == *span).then_some(())?;
+        let chosen = |row: usize| {
+            let (column, weight) = matrix.row(row).entries().next()?;
+            match self.terms_of(first + column..first + column + 1) {
+                [Term { pool: 0, index, factor }] => Some((*index as usize, weight * factor)),
+                _ => None,
+            }
+        };
+        pool.matrix().with_rows_scaled(&(0..matrix.rows()).map(chosen).collect::<Option<Vec<_>>>()?)
+    }
+
     /// `matrix * self[first..]` for a sparse matrix, on the variables in `span`.
     pub(super) fn sparse_product(
         &self,
@@ -78,6 +92,9 @@ impl Image {
     ) -> Matrix {
         let terms = |column: usize| self.terms_of(first + column..first + column + 1);
         let pool = |term: &Term| self.pools.get(term.pool as usize).map(|pool| &**pool);
+        if let Some(scaled) = self.scaled_pool(matrix, first, span) {
+            return scaled;
+        }
         let usage = |column: usize| match terms(column) {
             [term] if pool(term).is_none() => {
                 Use::Column(term.index - span.start as u32, term.factor)

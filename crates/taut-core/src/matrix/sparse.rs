@@ -153,6 +153,24 @@ impl Matrix {
         Self { rows, columns, values: Vec::new(), sparse: Some(sparse), panels: OnceLock::new() }
     }
 
+    /// The matrix whose rows are the chosen ones of this, each times its factor. Rows that share
+    /// their columns still do. `None` unless the matrix is sparse with long rows.
+    pub fn with_rows_scaled(&self, chosen: &[(usize, f64)]) -> Option<Self> {
+        let sparse = self.sparse.as_ref().filter(|it| it.stored >= LONG_ROW * self.rows)?;
+        let (mut values, mut scaled) = (Vec::new(), HashMap::new());
+        let rows = Vec::from_iter(chosen.iter().map(|&(index, factor)| {
+            let (columns, start) = sparse.rows[index];
+            let own =
+                || Run::of(&mut values, sparse.row(index).values.iter().map(|it| it * factor));
+            (
+                columns,
+                scaled.entry((start, columns.length, factor.to_bits())).or_insert_with(own).start,
+            )
+        }));
+        let lists = Arc::new((sparse.lists.0.clone(), values));
+        Some(Self::sparse(chosen.len(), self.columns, Sparse::new(rows, lists)))
+    }
+
     /// The matrix of `width` columns in which column `c` has gone to `moves[c].0` and been multiplied
     /// by `moves[c].1`, or been dropped. Rows that share their columns still do. `None` unless the
     /// matrix is sparse with long rows, and the columns keep their order.
