@@ -16,6 +16,10 @@ use crate::{Abstraction, Options, Report, Round};
 const ATTACK_FIRST_FROM: usize = 1000;
 const ATTACK_STEPS: usize = 10;
 
+/// With at most this many inputs, the bounds cost no more than a few steps. That first attack then
+/// only samples.
+const FEW_INPUTS: usize = 16;
+
 /// Where bounds overflow, or seldom prove anything because activations jump, a long attack runs.
 const LONG_ATTACK_STEPS: usize = 4000;
 
@@ -191,9 +195,8 @@ impl<'a> Run<'a> {
             || strategy.start != Start::Original && is_redundant(graph, case.region.hull());
         let glance = || {
             let mut attack = Attack::new(graph, &case.disjuncts, search.seed);
-            attack
-                .glance(&self.target(0..case.disjuncts.len(), None), ATTACK_STEPS, &search)
-                .is_some()
+            let steps = if graph.inputs() <= FEW_INPUTS { 0 } else { ATTACK_STEPS };
+            attack.glance(&self.target(0..case.disjuncts.len(), None), steps, &search).is_some()
         };
         if referee.confirms_a_landmark() || (is_large && search.attack && !shrinks() && glance()) {
             return None;
