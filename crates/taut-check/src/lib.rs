@@ -4,9 +4,10 @@
 //! bound that is computed here holds in exact arithmetic; bad ones only leave a goal open. Nothing
 //! is shared with the prover but the file format and the types that hold a network and a property.
 //!
-//! Read `network.rs`, `state.rs`, `sweep.rs`, `rules.rs` and `tree.rs`, in that order, and
-//! `floats.rs` for a certificate that covers the model's own rounding.
+//! Read `network.rs`, `state.rs`, `sweep.rs`, `bounds.rs`, `rules.rs` and `tree.rs`, in that order,
+//! and `floats.rs` for a certificate that covers the model's own rounding.
 
+mod bounds;
 mod floats;
 mod network;
 mod rules;

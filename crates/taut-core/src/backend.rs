@@ -1,7 +1,7 @@
 //! What a backend is asked, and what it may answer.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::{Conjunction, Deadline, Graph, Interval, NodeId, Region, Witness};
 
@@ -65,6 +65,7 @@ pub struct Counts {
     domains: AtomicU64,
     candidates: AtomicU64,
     frontier: Mutex<Option<(usize, f64)>>,
+    stand_in: OnceLock<String>,
 }
 
 impl Counts {
@@ -76,6 +77,16 @@ impl Counts {
     /// Counts an input that was replayed on the original network.
     pub fn add_candidate(&self) {
         self.candidates.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Records that a backend has handed a query on to the one of this `name`.
+    pub fn set_stand_in(&self, name: String) {
+        self.stand_in.get_or_init(|| name);
+    }
+
+    /// The first backend that was recorded so.
+    pub fn stand_in(&self) -> Option<&str> {
+        self.stand_in.get().map(String::as_str)
     }
 
     /// Records how many domains are open, and the lowest bound among them.

@@ -97,6 +97,7 @@ impl Backend for Auto {
     fn solve(&self, query: &Query, search: &Search) -> Answer {
         match (Sip.solve(query, search), &self.exact) {
             (Answer::Unknown(_), Some(exact)) if query.graph.is_exact() => {
+                search.counts.set_stand_in(exact.name());
                 exact.solve(query, search)
             }
             (answer, _) => answer,

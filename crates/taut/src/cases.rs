@@ -77,5 +77,6 @@ pub(crate) fn verify_recording(
         }
         slice = slice.saturating_mul(SLICE_GROWTH);
     }
+    total.backend = options.counts.stand_in().map_or(total.backend, str::to_owned);
     Ok(total)
 }

@@ -73,7 +73,7 @@ fn plant(names: &[OsString]) -> Result<(), Error> {
     }
 }
 
-/// How many queries the soak runs until it reports a false proof, with the bug `number` on.
+/// How many queries the soak runs until it reports a false or uncertified proof, with the bug `number` on.
 fn queries_to_catch(number: usize) -> Result<Option<u64>, Error> {
     let binary = root().join(format!("target/{PROFILE}/taut-soak{EXE_SUFFIX}"));
     let output = Command::new(&binary)
@@ -84,7 +84,9 @@ fn queries_to_catch(number: usize) -> Result<Option<u64>, Error> {
     let report = String::from_utf8_lossy(&output.stdout);
     let seed = |line: &str| {
         let (seed, fault) = line.strip_prefix("seed ")?.split_once(':')?;
-        seed.parse::<u64>().ok().filter(|_| fault.contains("was proved"))
+        seed.parse::<u64>()
+            .ok()
+            .filter(|_| ["was proved", "a proof, but"].iter().any(|it| fault.contains(it)))
     };
     match report.lines().find_map(seed) {
         None if !output.status.success() => {

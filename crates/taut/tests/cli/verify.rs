@@ -176,3 +176,15 @@ fn name_and_version_are_one_string_each() {
     assert_eq!(scratch.taut("--name").exits(0).stdout, "taut\n");
     assert_eq!(scratch.taut("--version").exits(0).stdout.trim_end(), env!("CARGO_PKG_VERSION"));
 }
+
+#[cfg(feature = "z3")]
+#[test]
+fn a_proof_that_took_the_exact_solver_names_it() {
+    let scratch = Scratch::new();
+    scratch.write("tie.vnnlib", crate::support::property(1, "(> Y_0 1)"));
+    let backend = |query| {
+        let line = format!("verify {query} --network abs.nnet --json --expect unsat");
+        scratch.taut(&line).exits(0).json()["backend"].take()
+    };
+    assert_eq!([backend("holds.vnnlib"), backend("tie.vnnlib")], ["sip", "smt"]);
+}

@@ -1,10 +1,12 @@
 //! The sequence of abstractions of one network on one case of a property.
 
+mod floats;
+
 use std::borrow::Cow;
 
 use taut_bounds::{Goal, Propagation, Propagator, Rows, System, with_rounding};
 use taut_certificate::{Name, Page};
-use taut_core::{Case, Conjunction, Deadline, Graph, Interval, KnownBounds, Region};
+use taut_core::{Case, Conjunction, Deadline, Graph, KnownBounds, Region};
 
 use crate::part::Part;
 use crate::plan::Plan;
@@ -288,32 +290,6 @@ impl<'a> Abstractor<'a> {
         true
     }
 
-    /// Whether the allowance for a float run's rounding may lead `input` into the unsafe set.
-    pub fn may_round_into_a_violation(&self, input: &[f64]) -> bool {
-        self.part.strategy.floats.is_some()
-            && !self.graph.is_exact()
-            && self.is_open_at(&self.graph, input)
-    }
-
-    /// Whether the allowance would not do that to `spurious`, if the part were small enough.
-    fn is_rounding_to_blame(&self, spurious: Option<&[f64]>) -> bool {
-        let (Some(floats), Some(input)) = (self.part.strategy.floats, spurious) else {
-            return false;
-        };
-        self.part.can_halve_for_rounding(&self.system) && {
-            let boxes = [&point(input)[..], self.case.region.hull()];
-            !self.is_open_at(&with_rounding(self.model, boxes, floats, &self.deadline), input)
-        }
-    }
-
-    /// Whether bounds on the runs of `graph` from `input` leave a disjunct open.
-    fn is_open_at(&self, graph: &Graph, input: &[f64]) -> bool {
-        let (point, disjuncts) = (point(input), self.disjuncts(&self.goals));
-        let mut propagator = Propagator::new(Propagation::Symbolic, &self.deadline);
-        let (system, _) = propagator.bound_graph(graph, &point);
-        !system.goals(&point, &disjuncts, &mut propagator).0.is_empty()
-    }
-
     /// `graph`, folded, shared and merged for `case`, as an ordinary network with constants of the
     /// same float type. Its free choices are further inputs after the graph's own: for every input
     /// in the region, some values of those in `[-1, 1]` give the graph's output exactly.
@@ -325,8 +301,4 @@ impl<'a> Abstractor<'a> {
         abstractor.plan = Some(abstractor.merged_plan());
         standalone(&abstractor.planned()?, graph.precision())
     }
-}
-
-fn point(input: &[f64]) -> Vec<Interval> {
-    input.iter().copied().map(Interval::point).collect()
 }
