@@ -48,8 +48,8 @@ pub(crate) struct State {
     /// The variables below this need no [`State::refresh`]. Those above may never have had one,
     /// and then no sweep must reach them.
     fresh: usize,
-    /// The largest magnitude of a variable that has had one.
-    pub largest: f64,
+    /// Whether a float run may overflow, which spoils even what multiplies the result by zero.
+    pub may_overflow: bool,
     /// Whether a range is empty, so that there is no run.
     pub is_empty: bool,
 }
@@ -65,7 +65,7 @@ impl State {
             facts: vec![Facts::default(); count],
             partials: Vec::new(),
             fresh: 0,
-            largest: 1.0,
+            may_overflow: false,
             is_empty: false,
         };
         if let Some(precision) = network.floats {
@@ -105,13 +105,13 @@ impl State {
                             floats::error(sum, *rounding, precision, &self.ranges, &self.partials);
                         (radius, self.partials[variable]) = ((radius + own).next_up(), partial);
                     }
+                    self.may_overflow |= !radius.is_finite();
                     let (range, size) = self.range_of(sum, radius);
                     (self.facts[variable].radius, self.facts[variable].size) = (radius, size);
                     range
                 }
             };
             self.narrow(variable, range);
-            self.largest = self.largest.max(magnitude(self.ranges[variable]));
         }
         self.fresh = self.fresh.max(end);
     }

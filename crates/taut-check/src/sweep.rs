@@ -112,6 +112,7 @@ pub(crate) fn sweep<const N: usize>(
     let (all, flags) =
         (&mut coefficients[spare..].as_chunks_mut().0[..end], &mut is_reached[..end]);
     forms.steps += terms.len() + state.network.most_readers;
+    let mut largest = if state.may_overflow { f64::INFINITY } else { 1.0 };
     pulp::Arch::new().dispatch(
         #[inline(always)]
         || {
@@ -122,6 +123,7 @@ pub(crate) fn sweep<const N: usize>(
                 let lambda = std::mem::replace(&mut all[variable], [0.0; N]);
                 (flags[variable], end) = (0, variable);
                 forms.steps += 1;
+                largest = magnitude(ranges[variable]).max(largest);
                 let definition = &state.network.definitions[variable];
                 if let Definition::Sum(sum, _) = definition {
                     let facts = &state.facts[variable];
@@ -139,6 +141,7 @@ pub(crate) fn sweep<const N: usize>(
                     Interval::new(kink.value(kink.range.lower), kink.value(kink.range.upper));
                 // The addition covers a value that has underflowed.
                 let (value, reach) = (magnitude(ends) + TINY, magnitude(kink.range));
+                largest = value.max(reach).max(largest);
                 forms.constant = each(|k| forms.constant[k] + bracket[k]);
                 forms.size =
                     each(|k| forms.size[k] + lambda[k].abs() * value + mu[k].abs() * reach);
@@ -150,7 +153,7 @@ pub(crate) fn sweep<const N: usize>(
     );
     SCRATCH.set(Scratch { coefficients, is_reached });
     // What underflows in a coefficient is later multiplied by a variable.
-    forms.size = each(|k| forms.size[k] + TINY / f64::EPSILON * state.largest);
+    forms.size = each(|k| forms.size[k] + TINY / f64::EPSILON * largest);
     forms
 }
 

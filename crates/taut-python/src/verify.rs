@@ -90,6 +90,7 @@ pub fn verify(py: Python<'_>, task: Task, settings: Settings) -> PyResult<Outcom
     let outcome = worker.run_within(py, values::limit(settings.timeout)?, move |deadline| {
         let backend = taut::backend(&kinds).map_err(Failure::input)?;
         let (labels, model) = (sources.labels(), sources.models.first().cloned());
+        sources.spare(&proof)?;
         let problem = sources.read()?;
         let options = &Options { deadline, ..options };
         let report = match proof {

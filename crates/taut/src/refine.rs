@@ -36,7 +36,7 @@ const MEMORY_SHARE: u64 = 8;
 
 /// Decides `case`, or stops at `deadline`. The evidence for a proof goes to `page`.
 ///
-/// Witnesses are replayed on the whole `model`. All else needs only `graph`, the part of it that the
+/// Witnesses are replayed on the whole `model`. Exact arithmetic needs only `graph`, the part of it that the
 /// case depends on.
 pub(crate) fn verify_case(
     [model, graph]: [&Graph; 2],
@@ -63,6 +63,8 @@ pub(crate) fn verify_case(
     let exact_page = if floats.is_some() { Page::default() } else { page };
     let mut verdict = run.decide(strategy, exact_page, &mut report);
     if floats.is_some() && matches!(verdict, Some(Verdict::Unsat(_))) {
+        // Outside `graph` a value may overflow, and then spoils even what multiplies it by zero.
+        let run = Run { graph: model, ..run };
         verdict = run.decide(Strategy { floats, ..strategy }, page, &mut report);
         if let Some(Verdict::Unknown(reason)) = &mut verdict {
             let floats = report.arithmetic;

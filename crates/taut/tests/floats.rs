@@ -121,6 +121,17 @@ fn an_overflow_on_the_way_is_no_proof() {
 }
 
 #[test]
+fn an_overflow_counts_even_where_only_zero_weights_read_it() {
+    let mut weights = [1.0; 16];
+    weights[5] = 2f64.powi(127);
+    let mut graph = Graph::new(16, Precision::Single);
+    let scaled = graph.push_affine(&[Graph::INPUT], Matrix::diagonal(&weights), vec![0.0; 16]);
+    let values = graph.push_activation(scaled, Activation::RELU);
+    graph.push_affine(&[values], Matrix::diagonal(&[1.0; 16]), vec![0.0; 16]);
+    holds_in_the_reals_alone(&graph, &format!("{} (assert (<= Y[0] 1))", fixed(&[3.0; 16])));
+}
+
+#[test]
 fn a_softmax_ties_where_it_underflows() {
     let mut graph = dense(&[&[1.0], &[-1.0], &[-2.0]]);
     graph.set_head(Head::Softmax);

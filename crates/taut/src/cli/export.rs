@@ -34,6 +34,7 @@ enum Format {
 /// Writes the problem, whole or not at all.
 pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
     let inputs = &arguments.inputs;
+    inputs.spare(&arguments.output)?;
     let (graph, property) = inputs.read()?;
     let format = match arguments.format {
         Format::Lp => ExportFormat::Lp,

@@ -1,7 +1,7 @@
 //! The files that make a query: a property, and a model for each of its networks.
 
 use std::convert::Infallible;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
@@ -37,18 +37,9 @@ impl Inputs {
         self.networks.iter().flat_map(Models::all)
     }
 
-    /// Refuses to let `output` replace the query or a model.
-    pub fn spare(&self, output: &Path) -> Result<(), Failure> {
-        let Some(target) = output.canonicalize().ok().filter(|it| it.is_file()) else {
-            return Ok(());
-        };
-        let mut own = self.models().map(|model| &model.path).chain([&self.query]);
-        match own.any(|path| path.canonicalize().is_ok_and(|path| path == target)) {
-            true => {
-                Err(Failure::Usage(format!("{} is an input, and would be lost", output.display())))
-            }
-            false => Ok(()),
-        }
+    /// Refuses `outputs` that would replace the query, a model or each other.
+    pub fn spare<'a>(&self, outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Failure> {
+        Ok(self.sources().spare(outputs)?)
     }
 
     /// Reads all files, side by side.

@@ -41,6 +41,9 @@ pub struct Arguments {
 
 /// Writes the files, and reports sizes and output ranges before and after.
 pub fn main(arguments: &Arguments) -> Result<Status, Failure> {
+    let Arguments { query, network, output, output_query, .. } = arguments;
+    let inputs = Inputs::new(query.as_ref().unwrap_or(network).clone(), network.clone(), false);
+    inputs.spare([output].into_iter().chain(output_query))?;
     let [before, after] = match (&arguments.query, &arguments.output_query) {
         (Some(query), Some(path)) => for_property(arguments, query, path)?,
         _ => for_all_inputs(arguments)?,
@@ -70,9 +73,6 @@ fn to_json(outline: &Outline) -> Value {
 }
 
 fn for_property(arguments: &Arguments, query: &Path, path: &Path) -> Result<[Outline; 2], Failure> {
-    if path == arguments.output {
-        return Err(Failure::Usage("--output and --output-query name the same file".into()));
-    }
     let (query, network) = (query.to_owned(), arguments.network.clone());
     let inputs = Inputs::new(query, network, arguments.normalise);
     let before = inputs.read()?;

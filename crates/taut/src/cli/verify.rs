@@ -51,7 +51,7 @@ pub struct Arguments {
 /// Decides the query and reports the verdict, once, in every form asked for.
 pub fn main(arguments: &Arguments, start: Instant) -> Result<Status, Failure> {
     let written = [&arguments.proof, &arguments.result_file, &arguments.report];
-    written.into_iter().flatten().try_for_each(|path| arguments.inputs.spare(path))?;
+    arguments.inputs.spare(written.into_iter().flatten())?;
     let interrupt = Interrupt::listen()?;
     let (proof, decided) = match arguments.proof.as_deref().map(ProofFile::create).transpose() {
         Ok(proof) => (proof.clone(), decide(arguments, proof, start, &interrupt)),

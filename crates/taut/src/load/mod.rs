@@ -3,7 +3,8 @@
 mod assign;
 mod model;
 
-use std::path::PathBuf;
+use std::cell::LazyCell;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -27,6 +28,9 @@ pub enum LoadError {
     /// The models do not pair up with the query's networks.
     #[error(transparent)]
     Assign(#[from] AssignError),
+    /// An output would replace an input, or another output.
+    #[error("{} is also an input or another output, which would be lost", .0.display())]
+    Clash(PathBuf),
     /// The query and its models do not go together.
     #[error("{} on {}: {source}", labels.query.display(), labels.models)]
     Problem {
@@ -100,6 +104,28 @@ impl Sources {
         };
         let models = self.models.iter().map(|model| model.source.label().to_string_lossy());
         Labels { query, models: Vec::from_iter(models).join(" and ") }
+    }
+
+    /// Refuses `outputs` that would replace the query, a model or each other.
+    pub fn spare<'a>(
+        &self,
+        outputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<(), LoadError> {
+        // Devices and pipes lose nothing.
+        let place = |path: &Path| match path.canonicalize() {
+            Ok(real) => real.is_file().then_some(real),
+            Err(_) => std::path::absolute(path).ok().filter(|_| !path.exists()),
+        };
+        let query = self.labels().query;
+        let inputs = self.models.iter().map(|model| model.source.label()).chain([&*query]);
+        let mut taken = LazyCell::new(|| Vec::from_iter(inputs.filter_map(place)));
+        for (output, own) in outputs.into_iter().filter_map(|it| Some((it, place(it)?))) {
+            if taken.contains(&own) {
+                return Err(LoadError::Clash(output.clone()));
+            }
+            taken.push(own);
+        }
+        Ok(())
     }
 
     /// Reads everything, side by side on the current rayon pool.

@@ -51,8 +51,23 @@ fn only_a_proof_leaves_a_file() {
     scratch.taut("verify hard.vnnlib --network hard.nnet --timeout 0.2 --proof old").exits(0);
     scratch.taut(&format!("verify {HOLDS} --backend milp --proof new")).exits(2).says(&["sip"]);
     scratch.taut(&format!("verify {HOLDS} --proof no/folder")).exits(2).says(&["no/folder"]);
-    scratch.taut(&format!("verify {HOLDS} --proof ./abs.nnet")).exits(2).says(&["is an input"]);
     assert_eq!((names(&scratch), scratch.read("old")), (before, "kept".into()));
+}
+
+#[test]
+fn no_output_replaces_an_input_or_another_output() {
+    let scratch = Scratch::new();
+    scratch.taut(&format!("split {HOLDS} --out set --parts 1")).exits(0);
+    for line in [
+        format!("verify {HOLDS} --proof ./abs.nnet"),
+        format!("verify {HOLDS} --proof same --report ./same"),
+        format!("export {HOLDS} --format lp --output holds.vnnlib"),
+        format!("abstract {HOLDS} --output a.onnx --output-query holds.vnnlib"),
+        "abstract --network abs.nnet --output abs.nnet".into(),
+        "split set/parts/part-1.vnnlib --network abs.nnet --out set".into(),
+    ] {
+        scratch.taut(&line).exits(2).says(&["would be lost"]);
+    }
 }
 
 #[cfg(target_os = "linux")]

@@ -91,7 +91,14 @@ impl Parts {
                 let mut proofs = Vec::from_iter(attempts.iter().map(|it| it.detail.as_str()));
                 proofs.sort_unstable();
                 proofs.dedup();
-                (Answer::Unsat, format!("in each of {all} parts {}", proofs.join(", or ")))
+                (
+                    Answer::Unsat,
+                    format!(
+                        "in each of {all} parts of {} {}",
+                        self.manifest.query,
+                        proofs.join(", or ")
+                    ),
+                )
             }
         };
         Combined { answer, meaning, witness: String::new() }

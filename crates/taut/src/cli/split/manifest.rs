@@ -28,7 +28,7 @@ impl Hashed {
         match fs::read(folder.join(&self.path)) {
             Ok(contents) if hash(&contents) == self.hash => None,
             Ok(_) => Some(format!("{} has changed since the split", self.path)),
-            Err(error) => Some(format!("{}: {error}", self.path)),
+            Err(error) => Some(format!("{} cannot be read: {error}", self.path)),
         }
     }
 }

@@ -47,6 +47,11 @@ pub fn main(
     if out.join(LIST).exists() && !out.join(manifest::NAME).exists() {
         return Err(Failure::Usage(format!("{} holds another benchmark", out.display())));
     }
+    let parts = out.join("parts").canonicalize();
+    if parts.is_ok_and(|parts| inputs.query.canonicalize().is_ok_and(|it| it.starts_with(parts))) {
+        let message = "the query is one part of the split in --out, whose others would be lost";
+        return Err(Failure::Usage(message.into()));
+    }
     let problem = inputs.read_problem()?;
     let text = read_text(&inputs.query).map_err(Failure::at(&inputs.query))?;
     let parts =
