@@ -18,6 +18,9 @@ const FIXED_WIDTH: f64 = 4.0 * f64::EPSILON;
 const GROWTH: f64 = 1.25;
 const FEW_ENTRIES: usize = 50_000;
 
+/// Past this size, the sums that a checker makes of a row may overflow.
+const LARGEST: f64 = 1e295;
+
 /// Rows longer than this are not copied into several readers.
 const LONG_ROW: usize = 64;
 
@@ -196,10 +199,10 @@ impl System {
         (graph, bounds)
     }
 
-    /// Whether no range or row has overflowed.
+    /// Whether no range or row has overflowed, or is about to.
     pub fn is_finite(&self) -> bool {
         let rows = self.layers().iter().map(|layer| &layer.rows).chain([self.outputs()]);
-        rows.flat_map(Rows::mass).chain(self.magnitudes()).all(|size| size.is_finite())
+        rows.flat_map(Rows::mass).chain(self.magnitudes()).all(|size| *size < LARGEST)
     }
 }
 
