@@ -109,6 +109,12 @@ fn copy(path: &Path) -> Result<(), Error> {
                 copy(&path.join(name))?;
             }
         }
+        // A file that has moved must not stay behind.
+        for old in fs::read_dir(&to).into_iter().flatten().flatten() {
+            if old.path().is_file() && !from.join(old.file_name()).exists() {
+                fs::remove_file(old.path()).map_err(failed)?;
+            }
+        }
         return Ok(());
     }
     let bytes = with_bugs(path, fs::read(&from).map_err(failed)?)?;
