@@ -36,8 +36,8 @@ const MEMORY_SHARE: u64 = 8;
 
 /// Decides `case`, or stops at `deadline`. The evidence for a proof goes to `page`.
 ///
-/// Witnesses are replayed on the whole `model`. Exact arithmetic needs only `graph`, the part of it that the
-/// case depends on.
+/// Witnesses are replayed on the whole `model`. Exact arithmetic needs only `graph`, the part of it
+/// that the case depends on.
 pub(crate) fn verify_case(
     [model, graph]: [&Graph; 2],
     case: &Case,
@@ -82,7 +82,8 @@ pub(crate) fn verify_case(
     report
 }
 
-/// The coarsest start that `options` allow and that pays for `backend`, and that `page` has steps for.
+/// The coarsest start that `options` allow and that pays for `backend`.
+/// A certificate has no steps for merging.
 fn strategy(options: &Options, backend: &dyn Backend, page: Page) -> Strategy {
     match (options.abstraction, backend.first_neurons()) {
         (Abstraction::Inn, _) if page.is_kept() => Start::Shared.into(),

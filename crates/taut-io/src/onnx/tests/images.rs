@@ -124,14 +124,18 @@ fn batch_normalisation_works_per_channel() {
 }
 
 #[test]
-fn a_large_convolution_with_zero_weights_is_unrolled_in_parallel() {
-    let length = 30_000;
-    let model = Model::new(&[1, 1, length]).floats("w", &[2, 1, 3], &[1., 0., 2., 0., -1., 3.]);
-    let graph = model.node("y = Conv x w").graph();
-    let middles = &ramp(length as usize - 1)[1..];
-    let filters = [(3.0, 1.0), (2.0, 3.0)];
-    let expected = filters.map(|(a, b)| middles.iter().map(|x| a * x + b).collect::<Vec<_>>());
-    assert_eq!(graph.evaluate(&ramp(graph.inputs())), expected.concat());
-    let Op::Affine(affine) = graph.op(graph.output()) else { panic!("no affine node") };
-    assert_eq!(affine.matrix.stored(), 4 * middles.len());
+fn a_convolution_stores_only_the_taps_that_a_filter_or_its_like_has() {
+    let length = 3_000;
+    let stored = |weights: [f32; 10], filters: [(f64, f64); 2]| {
+        let model = Model::new(&[1, 1, length]).floats("w", &[2, 1, 5], &weights);
+        let graph = model.node("y = Conv x w").graph();
+        let firsts = &ramp(length as usize - 4);
+        let expected = filters.map(|(a, b)| firsts.iter().map(|x| a * x + b).collect::<Vec<_>>());
+        assert_eq!(graph.evaluate(&ramp(graph.inputs())), expected.concat());
+        let Op::Affine(affine) = graph.op(graph.output()) else { panic!("no affine node") };
+        affine.matrix.stored() / firsts.len()
+    };
+    assert_eq!(stored([1., 0., 2., 0., 0., 0., -1., 3., 0., 0.], [(3.0, 4.0), (2.0, 5.0)]), 6);
+    // In a pruned kernel, each filter has its own.
+    assert_eq!(stored([0., 0., 0., 0., 2., 0., -1., 0., 0., 0.], [(2.0, 8.0), (-1.0, -1.0)]), 2);
 }
