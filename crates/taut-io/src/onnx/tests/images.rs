@@ -126,7 +126,7 @@ fn batch_normalisation_works_per_channel() {
 #[test]
 fn a_convolution_stores_only_the_taps_that_a_filter_or_its_like_has() {
     let length = 3_000;
-    let stored = |weights: [f32; 10], filters: [(f64, f64); 2]| {
+    let stored = |weights: [f64; 10], filters: [(f64, f64); 2]| {
         let model = Model::new(&[1, 1, length]).floats("w", &[2, 1, 5], &weights);
         let graph = model.node("y = Conv x w").graph();
         let firsts = &ramp(length as usize - 4);
