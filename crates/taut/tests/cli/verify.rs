@@ -186,5 +186,5 @@ fn a_proof_that_took_the_exact_solver_names_it() {
         let line = format!("verify {query} --network abs.nnet --json --expect unsat");
         scratch.taut(&line).exits(0).json()["backend"].take()
     };
-    assert_eq!([backend("holds.vnnlib"), backend("tie.vnnlib")], ["sip", "smt"]);
+    assert_eq!([backend("holds.vnnlib"), backend("tie.vnnlib")], ["sip", "smt (Z3)"]);
 }
