@@ -36,9 +36,9 @@ pub fn check(arguments: &[OsString]) -> Result<(), Error> {
 fn with_cargo(profile: Profile, folder: &Path) -> Result<(), Error> {
     let mut install = cargo("install");
     install.current_dir(folder).arg("--git").arg(format!("file://{}", root().display()));
-    install.args(["--locked", "taut", "--root", ".", "--target-dir"]).arg(root().join("target"));
+    // Cargo takes a git checkout to be unchanging, so it would reuse the build of an older commit.
+    install.args(["--locked", "taut", "--root", ".", "--target-dir", "build"]);
     if profile == Profile::Debug {
-        // Its crates get other features than those of the tests, so little could be shared anyway.
         let quick = ["dev.opt-level=0", "dev.debug=false", "dev.incremental=false"];
         install.arg("--debug").args(quick.map(|it| format!("--config=profile.{it}")));
     }
